@@ -1,0 +1,42 @@
+"""Valence, arousal and emotion of speech, in real time."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from streamer.errors import AffectError
+
+if TYPE_CHECKING:
+    from streamer.analyzer import Analyzer, analyze
+    from streamer.engine import Engine
+    from streamer.net.client import connect
+    from streamer.session.reading import Session, load_session
+    from streamer.settings import Settings
+
+__version__ = "0.1.0"
+__all__ = [
+    "AffectError",
+    "Analyzer",
+    "Engine",
+    "Session",
+    "Settings",
+    "analyze",
+    "connect",
+    "load_session",
+]
+
+# Imported on first use, so that a websocket client or `affect --help` loads no models.
+_HOMES = {
+    "Analyzer": "analyzer",
+    "analyze": "analyzer",
+    "Engine": "engine",
+    "Settings": "settings",
+    "connect": "net.client",
+    "Session": "session.reading",
+    "load_session": "session.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'streamer' has no attribute '{name}'")
+    return getattr(import_module(f"streamer.{_HOMES[name]}"), name)

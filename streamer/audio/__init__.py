@@ -1,0 +1,1 @@
+"""Getting audio from microphones, files and pipes, and bringing it to 16 kHz."""

@@ -1,0 +1,67 @@
+"""Noticing input that is not what the user thinks it is."""
+
+import numpy as np
+
+from streamer.timebase import Floats
+
+_LOUDEST_VALID = 1e6  # floats may go past 1, but values like this come from misread bytes
+_SILENT_SECONDS = 3
+
+_MESSAGES = {
+    "invalid_samples": "The audio has samples that are not numbers. They are read as silence.",
+    "digital_silence": (
+        "The input is digital silence. The microphone may be muted, or this program may lack "
+        "permission to use it (macOS: Privacy & Security > Microphone)."
+    ),
+    "clipping": "The input is clipping, which can sound like anger. Turn the input gain down.",
+    "dc_offset": "The input has a DC offset. It is filtered out, but check the sound card.",
+}
+
+
+class InputHealth:
+    """Judges each second of input, and reports each kind of fault once."""
+
+    def __init__(self, rate: int, channels: int) -> None:
+        self._second = rate
+        self._count = self._clipped = self._silent_for = 0
+        self._sum = np.zeros(channels)
+        self._peak = 0.0
+        self._heard = False
+        self._reported: set[str] = set()
+
+    def check(self, samples: Floats) -> tuple[Floats, list[tuple[str, str]]]:
+        """The samples made finite, and the code and message of each new fault."""
+        found = []
+        sizes = np.abs(samples)
+        if not sizes.max(initial=0) < _LOUDEST_VALID:
+            samples = np.where(sizes < _LOUDEST_VALID, samples, np.float32(0))
+            sizes = np.abs(samples)
+            found.append("invalid_samples")
+        start = 0
+        while start < len(samples):
+            stop = min(len(samples), start + self._second - self._count)
+            peak = float(sizes[start:stop].max())
+            self._peak = max(self._peak, peak)
+            if peak >= 0.99:
+                self._clipped += int(np.sum(np.abs(sizes[start:stop] - 1) <= 0.01))
+            self._sum += [column.sum() for column in samples[start:stop].T]
+            self._count += stop - start
+            if self._count == self._second:
+                found += self._judge_second()
+            start = stop
+        new = [code for code in dict.fromkeys(found) if code not in self._reported]
+        self._reported.update(new)
+        return samples, [(code, _MESSAGES[code]) for code in new]
+
+    def _judge_second(self) -> list[str]:
+        self._heard |= self._peak > 0
+        self._silent_for = 0 if self._peak > 0 else self._silent_for + 1
+        faults = {
+            # Noise gates also give zeros between sentences, so wait longer once sound was heard.
+            "digital_silence": self._silent_for >= _SILENT_SECONDS * (10 if self._heard else 1),
+            "clipping": self._clipped > 0.002 * self._count,
+            "dc_offset": np.abs(self._sum).max() > 0.03 * self._count and not self._clipped,
+        }
+        self._count = self._clipped = 0
+        self._sum[:] = self._peak = 0.0
+        return [code for code, present in faults.items() if present]

@@ -1,0 +1,1 @@
+"""Per-utterance feature vectors, pooled from the frames and the speech encoder."""

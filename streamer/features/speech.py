@@ -1,0 +1,83 @@
+"""One utterance, measured as it arrives."""
+
+from typing import Self
+
+import numpy as np
+
+from streamer.features.encoder import Encoder, EncoderPool
+from streamer.frames.tracker import COLUMN, COLUMNS, FrameTracker
+from streamer.timebase import HOP, RATE, Floats
+
+_PIECE = 10 * RATE  # keeps the work arrays of a long clip in the processor's cache
+_TRIM_DB = 28
+_TRIM_MARGIN = 12  # frames
+
+
+class Speech:
+    """What feature sets read: frames, samples and, with an encoder, its pooled output."""
+
+    def __init__(self, encoder: Encoder | None = None, *, keep_samples: bool = True) -> None:
+        self._keep_samples = keep_samples
+        self._tracker = FrameTracker()
+        self._pool = EncoderPool(encoder) if encoder else None
+        self._rows = [np.zeros((0, len(COLUMNS)), np.float32)]
+        self._samples: list[Floats] = []
+        self.length = 0
+
+    @classmethod
+    def of_clip(cls, samples: Floats, encoder: Encoder | None = None) -> Self:
+        """A whole clip, without the silence around it, as the segmenter would leave it."""
+        speech = cls(encoder)
+        speech.extend(trim_silence(samples))
+        speech.finish()
+        return speech
+
+    def extend(self, samples: Floats) -> None:
+        for start in range(0, len(samples), _PIECE):
+            piece = samples[start : start + _PIECE]
+            self._rows.append(self._tracker.push(piece))
+            if self._pool:
+                self._pool.extend(piece)
+        if self._keep_samples:
+            self._samples.append(samples)
+        self.length += len(samples)
+
+    def finish(self) -> None:
+        self._rows.append(self._tracker.finish())
+
+    @property
+    def frames(self) -> Floats:
+        if len(self._rows) > 1:
+            self._rows = [np.concatenate(self._rows)]
+        return self._rows[0]
+
+    @property
+    def samples(self) -> Floats:
+        if len(self._samples) > 1:
+            self._samples = [np.concatenate(self._samples)]
+        return self._samples[0]
+
+    def contour(self, name: str) -> Floats:
+        return self.frames[:, COLUMN[name]]
+
+    def relative_energy(self) -> Floats:
+        """Frame energy in dB below the loudest frame, down to -60: free of the input gain."""
+        energy = self.contour("energy")
+        return np.maximum(energy - energy.max(), -60)
+
+    def encoded(self) -> Floats:
+        if self._pool is None:
+            raise ValueError("This speech was measured without an encoder.")
+        return self._pool.mean()
+
+
+def trim_silence(samples: Floats) -> Floats:
+    """Cut off what lies far below the loudest 50 ms, at both ends."""
+    sound = samples != 0
+    samples = samples[sound.argmax() : len(samples) - sound[::-1].argmax()]
+    steps = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
+    if len(steps) < 5:
+        return samples
+    power = np.convolve(np.einsum("ij,ij->i", steps, steps), np.ones(5), "same")
+    loud = np.flatnonzero(power >= power.max() * 10 ** (-_TRIM_DB / 10))
+    return samples[max(0, loud[0] - _TRIM_MARGIN) * HOP : (loud[-1] + _TRIM_MARGIN) * HOP]

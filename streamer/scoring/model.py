@@ -1,0 +1,171 @@
+"""Trained support vector machines, stored as plain arrays and JSON."""
+
+import hashlib
+import shutil
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+
+from streamer.errors import AffectError
+from streamer.features.sets import Features
+from streamer.timebase import Floats
+
+FORMAT = 1
+INFO_FILE, WEIGHTS_FILE, ENCODER_FILE = "model.json", "weights.safetensors", "encoder.onnx"
+
+Kernel = Literal["rbf", "linear"]
+Target = Literal["valence", "arousal", "emotion"]
+RATINGS: tuple[Target, ...] = ("valence", "arousal")
+
+
+class Head(msgspec.Struct, kw_only=True):
+    """One target's machine. A rating has an 80% `interval`; the emotion has `labels`."""
+
+    kernel: Kernel
+    gamma: float
+    cost: float
+    interval: float | None = None
+    labels: list[str] = []
+
+
+class ModelInfo(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    name: str
+    features: str
+    heads: dict[Target, Head]
+    training: dict[str, Any] = {}
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+def kernel_matrix(products: Floats, distances: Floats, kernel: Kernel, gamma: float) -> Floats:
+    return (
+        products * np.float32(gamma)
+        if kernel == "linear"
+        else np.exp(distances * np.float32(-gamma))
+    )
+
+
+def products_and_distances(
+    rows: Floats, others: Floats, other_norms: Floats
+) -> tuple[Floats, Floats]:
+    products = rows @ others.T
+    return products, np.square(rows).sum(axis=1)[:, None] + other_norms - 2 * products
+
+
+def softmax(logits: Floats) -> Floats:
+    odds: Floats = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    odds /= odds.sum(axis=-1, keepdims=True)
+    return odds
+
+
+@dataclass
+class Model:
+    """`arrays` holds the fitted bases, the scaling, the support vectors and each head's weights."""
+
+    info: ModelInfo
+    arrays: dict[str, Floats]
+    encoder_path: Path | None = None
+
+    @cached_property
+    def features(self) -> Features:
+        return Features(self.info.features)
+
+    @property
+    def bases(self) -> dict[str, Floats]:
+        return {
+            item.name: self.arrays[f"basis.{item.name}"]
+            for item in self.features.sets
+            if item.curves
+        }
+
+    @cached_property
+    def identity(self) -> str:
+        """The name, and a digest of what decides the scores."""
+        heads = b"".join(self.arrays[f"{target}.weights"].tobytes() for target in self.info.heads)
+        return f"{self.info.name} {hashlib.sha256(heads).hexdigest()[:8]}"
+
+    @cached_property
+    def _support_norms(self) -> Floats:
+        return np.asarray(np.square(self.arrays["support"]).sum(axis=1))
+
+    def embed(self, raw: Floats) -> Floats:
+        """Raw vectors in the space of the support vectors. What is unknown counts as average."""
+        columns = self.features.project(raw, self.bases)
+        standard = np.clip((columns - self.arrays["mean"]) / self.arrays["scale"], -6, 6)
+        standard[np.isnan(standard)] = 0
+        projection = self.arrays.get("projection")
+        return np.asarray(standard if projection is None else standard @ projection)
+
+    def outputs(self, raw: Floats) -> dict[Target, Floats]:
+        """For each head a (rows, outputs) array: an unclipped rating, or the labels' log-odds."""
+        geometry = products_and_distances(
+            self.embed(raw), self.arrays["support"], self._support_norms
+        )
+        return {
+            target: kernel_matrix(*geometry, head.kernel, head.gamma)
+            @ self.arrays[f"{target}.weights"]
+            + self.arrays[f"{target}.intercept"]
+            for target, head in self.info.heads.items()
+        }
+
+    def save(self, folder: Path) -> None:
+        """A model keeps its own encoder, so that no later release changes its scores."""
+        folder.mkdir(parents=True, exist_ok=True)
+        halved = {"support", "projection"}  # the trainer rounded these to 16 bits
+        arrays = {
+            name: np.ascontiguousarray(array, np.float16 if name in halved else np.float32)
+            for name, array in self.arrays.items()
+        }
+        with tempfile.TemporaryDirectory(dir=folder) as name:
+            staged = Path(name)
+            (staged / WEIGHTS_FILE).write_bytes(safetensors.numpy.save(arrays))
+            (staged / INFO_FILE).write_bytes(
+                msgspec.json.format(msgspec.json.encode(self.info)) + b"\n"
+            )
+            if self.encoder_path:
+                shutil.copyfile(self.encoder_path, staged / ENCODER_FILE)
+            for file in staged.iterdir():
+                file.replace(folder / file.name)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        def broken(cause: str) -> AffectError:
+            return AffectError(
+                f"{folder} is not a usable model: {cause}. Name one that `affect train` wrote.",
+                "bad_model",
+            )
+
+        try:
+            text = (folder / INFO_FILE).read_bytes()
+            if (version := msgspec.json.decode(text, type=_Version).format) != FORMAT:
+                raise broken(f"it has format {version}, which needs a newer affect-streamer")
+            info = msgspec.json.decode(text, type=ModelInfo)
+            stored = safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes())
+            model = cls(info, {name: array.astype(np.float32) for name, array in stored.items()})
+            model._check()
+        except OSError as error:
+            raise broken(f"{Path(error.filename).name}: {error.strerror}") from error
+        except (ValueError, LookupError, msgspec.DecodeError, safetensors.SafetensorError) as error:
+            raise broken(f"its files are damaged ({error})") from error
+        if "encoder" in model.features:
+            model.encoder_path = folder / ENCODER_FILE
+        return model
+
+    def _check(self) -> None:
+        if not self.info.heads or not all(np.isfinite(a).all() for a in self.arrays.values()):
+            raise ValueError("weights are missing or not finite")
+        with np.errstate(all="ignore"):
+            trial = self.outputs(np.full((1, self.features.raw_width), np.nan, np.float32))
+        for target, head in self.info.heads.items():
+            width = len(head.labels) if target == "emotion" else 1
+            if trial[target].shape != (1, width) or not np.isfinite(trial[target]).all():
+                raise ValueError(f"the {target} weights do not fit")

@@ -1,0 +1,40 @@
+"""How a stream is analysed."""
+
+from dataclasses import dataclass
+
+from streamer.errors import AffectError
+
+MAX_WHOLE_SECONDS = 600
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Options of one stream.
+
+    Attributes:
+        channel: Analyse only this channel, counted from 0. By default all are mixed.
+        split_channels: Analyse each channel as its own speaker.
+        min_pause: Seconds of silence that close an utterance.
+        max_utterance: Seconds after which an utterance is cut, at a quiet point.
+        whole: Score all audio up to each flush as one utterance, without the VAD.
+        estimates: Give provisional scores every 0.5 s of speech.
+        levels: Give the input level ten times a second.
+        private: Leave text and everything per word out of the events.
+    """
+
+    channel: int | None = None
+    split_channels: bool = False
+    min_pause: float = 0.3
+    max_utterance: float = 15.0
+    whole: bool = False
+    estimates: bool = True
+    levels: bool = False
+    private: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0.15 <= self.min_pause <= 5:
+            raise AffectError("The minimum pause must be from 0.15 to 5 seconds.", "usage")
+        if not 1 <= self.max_utterance <= 120:
+            raise AffectError("The maximum utterance must be from 1 to 120 seconds.", "usage")
+        if self.channel is not None and self.split_channels:
+            raise AffectError("Either choose a channel or split the channels, not both.", "usage")

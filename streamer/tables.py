@@ -1,0 +1,147 @@
+"""Tables as people save them from spreadsheets and editors."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import webencodings
+
+from streamer.errors import AffectError
+
+_DELIMITERS = ",;\t|"
+_TITLE_ROWS = 20
+_NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-"))
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII)
+
+
+class Row(NamedTuple):
+    """Cells by lower-case column name. `place` names the file and row, for messages."""
+
+    place: str
+    cells: dict[str, str]
+
+    def fault(self, cause: str) -> AffectError:
+        return AffectError(f"{self.place}: {cause}", "bad_table")
+
+    def text(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def label(self, column: str) -> str | None:
+        label = " ".join(self.text(column).lower().split())
+        return None if label in _NO_VALUE - {"none"} else label
+
+    def number(self, column: str) -> float:
+        """NaN where the cell holds no value."""
+        cell = self.text(column).lower().replace("\N{MINUS SIGN}", "-")
+        if cell in _NO_VALUE:
+            return math.nan
+        if not _NUMBER.fullmatch(cell) or math.isinf(value := float(cell.replace(",", "."))):
+            raise self.fault(f"{column} is '{self.text(column)}', which is not a plain number.")
+        return value
+
+
+def read_table(
+    path: Path, is_header: Callable[[list[str]], bool], needed: str
+) -> tuple[list[str], list[Row]]:
+    """The column names and the rows below the first row that `is_header` accepts."""
+    try:
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
+    except OSError as error:
+        raise AffectError(f"{path}: {error.strerror}. Check the path.", "bad_table") from error
+    except UnicodeDecodeError as error:
+        row = error.object[: error.start].count(b"\n") + 1
+        raise AffectError(
+            f"{path}, row {row}: this is not UTF-8 text. Save it as 'CSV UTF-8'.",
+            "bad_table",
+        ) from error
+
+    lines = io.StringIO(text, newline=None).readlines()
+    try:
+        for skipped, line in enumerate(lines[:_TITLE_ROWS]):
+            readings = {mark: next(_split([line], mark), []) for mark in _DELIMITERS}
+            for mark in sorted(readings, key=lambda mark: -len(readings[mark])):
+                header = [name.strip().lower() for name in readings[mark]]
+                if is_header(header):
+                    return header, _rows(path, header, lines, skipped + 1, mark)
+    except csv.Error as error:
+        raise AffectError(
+            f"{path}: this is not a readable table ({error}).", "bad_table"
+        ) from error
+    raise AffectError(f"{path}: no header row was found. It needs {needed}.", "bad_table")
+
+
+def _split(lines: list[str], delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _rows(path: Path, header: list[str], lines: list[str], first: int, delimiter: str) -> list[Row]:
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise AffectError(
+            f"{path}, row {first}: the column '{twice[0]}' appears twice.", "bad_table"
+        )
+    rows = []
+    for number, cells in enumerate(_split(lines[first:], delimiter), first + 1):
+        cells = [cell.strip() for cell in cells]
+        row = Row(f"{path}, row {number}", dict(zip(header, cells, strict=False)))
+        if any(cells[len(header) :]):
+            raise row.fault(
+                f"there are more cells than columns. Quote any value that holds '{delimiter}'."
+            )
+        if any(cell.count("\n") and cell.count(delimiter) >= len(header) > 1 for cell in cells):
+            raise row.fault("a quotation mark is not closed, and swallows the rows below.")
+        if any(cells) and [cell.lower() for cell in cells] != header:
+            rows.append(row)
+    if not rows:
+        raise AffectError(f"{path}: there are no rows below the header.", "bad_table")
+    return rows
+
+
+class Scale(NamedTuple):
+    """The ends of a rating scale, which map to -1 and 1."""
+
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.low:g} to {self.high:g}"
+
+    def normalise(self, rating: float) -> float:
+        return 2 * (rating - self.low) / (self.high - self.low) - 1
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            scale = cls(*map(float, text.split(":")))
+        except (TypeError, ValueError):
+            scale = cls(0, 0)
+        if not -math.inf < scale.low < scale.high < math.inf:
+            raise AffectError(f"A scale is written LOW:HIGH, such as 1:9, not '{text}'.", "usage")
+        return scale
+
+    @classmethod
+    def covering(cls, ratings: Iterable[float]) -> Self:
+        """The narrowest usual scale that holds the ratings."""
+        known = [rating for rating in ratings if not math.isnan(rating)]
+        least, most = min(known, default=-1), max(known, default=1)
+        if least < 0:
+            reach = math.ceil(max(-least, most))
+            return cls(-reach, reach)
+        usual = ((0, 1), (1, 5), (0, 4), (1, 7), (0, 6), (1, 9), (1, 10), (0, 10), (0, 100))
+        return cls(
+            *next(((a, b) for a, b in usual if a <= least and most <= b), (0, math.ceil(most)))
+        )
+
+
+def rating_scales(values: np.ndarray) -> list[Scale]:
+    """A scale for each column: the same one, unless only some columns go below zero."""
+    if (
+        len({bool((column < 0).any()) for column in values.T}) == 1
+        or not (np.abs(values) > 1).any()
+    ):
+        return [Scale.covering(values.ravel().tolist())] * values.shape[1]
+    return [Scale.covering(column.tolist()) for column in values.T]

@@ -1,0 +1,1 @@
+"""What was said: recognition, word norms and the sentence model."""

@@ -1,0 +1,122 @@
+"""Vosk and PocketSphinx behind one interface."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any, Protocol
+
+from streamer.errors import AffectError
+from streamer.events import Word
+from streamer.timebase import FRAME_RATE, RATE
+
+
+class Decoding(Protocol):
+    """One utterance. Its word times start at zero."""
+
+    def accept(self, pcm: bytes) -> None: ...
+
+    def partial(self) -> str: ...
+
+    def finish(self) -> list[Word]: ...
+
+
+class Recognizer(Protocol):
+    def begin(self, memory: dict[str, str]) -> Decoding:
+        """`memory` carries what was learnt of a stream's sound from one utterance to the next."""
+
+
+class Vosk:
+    def __init__(self, folder: Path) -> None:
+        import vosk
+
+        vosk.SetLogLevel(-2)
+        self._start = vosk.KaldiRecognizer
+        try:
+            self._model = vosk.Model(str(folder))
+        except Exception as error:  # all that Vosk raises
+            raise AffectError(
+                f"Vosk cannot load the model in {folder}. Unpack it again.", "bad_model"
+            ) from error
+
+    def begin(self, memory: dict[str, str]) -> Decoding:
+        # A fresh recogniser each time: a reused one grows, and shifts its word times.
+        return _VoskDecoding(self._start(self._model, RATE))
+
+
+class _VoskDecoding:
+    def __init__(self, recognizer: Any) -> None:
+        recognizer.SetWords(True)
+        self._recognizer = recognizer
+        self._words: list[Word] = []
+
+    def accept(self, pcm: bytes) -> None:
+        if self._recognizer.AcceptWaveform(pcm):
+            self._keep(self._recognizer.Result())
+
+    def partial(self) -> str:
+        latest = json.loads(self._recognizer.PartialResult())["partial"]
+        return " ".join([*(word.word for word in self._words), latest]).strip()
+
+    def finish(self) -> list[Word]:
+        self._keep(self._recognizer.FinalResult())
+        return self._words
+
+    def _keep(self, result: str) -> None:
+        self._words += [
+            Word(
+                word=item["word"],
+                start=item["start"],
+                end=item["end"],
+                confidence=round(item["conf"], 3),
+            )
+            for item in json.loads(result).get("result", [])
+            if item["word"] != "[unk]"
+        ]
+
+
+class Sphinx:
+    """Decoders take long to load, so finished ones are kept for the next utterance."""
+
+    def __init__(self) -> None:
+        self._idle = [self._load()]
+
+    @staticmethod
+    def _load() -> Any:
+        import pocketsphinx
+
+        # Without the later passes an utterance ends at once, but words have no confidence.
+        return pocketsphinx.Decoder(fwdflat=False, bestpath=False, maxhmmpf=3000, loglevel="FATAL")
+
+    def begin(self, memory: dict[str, str]) -> Decoding:
+        return _SphinxDecoding(self._idle.pop() if self._idle else self._load(), self._idle, memory)
+
+
+class _SphinxDecoding:
+    def __init__(self, decoder: Any, idle: list[Any], memory: dict[str, str]) -> None:
+        self._decoder, self._idle, self._memory = decoder, idle, memory
+        decoder.reinit_feat()  # forget the stream that used it last
+        if "cepstral_mean" in memory:
+            decoder.set_cmn(memory["cepstral_mean"])
+        decoder.start_utt()
+
+    def accept(self, pcm: bytes) -> None:
+        self._decoder.process_raw(pcm)
+
+    def partial(self) -> str:
+        hypothesis = self._decoder.hyp()
+        return hypothesis.hypstr if hypothesis else ""
+
+    def finish(self) -> list[Word]:
+        self._decoder.end_utt()
+        words = [
+            Word(
+                word=re.sub(r"\(\d+\)$", "", segment.word),
+                start=segment.start_frame / FRAME_RATE,
+                end=(segment.end_frame + 1) / FRAME_RATE,
+            )
+            for segment in self._decoder.seg() or ()
+            if segment.word[0] not in "<[+("
+        ]
+        self._memory["cepstral_mean"] = self._decoder.get_cmn(True)
+        self._idle.append(self._decoder)
+        return words
