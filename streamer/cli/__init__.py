@@ -1,0 +1,1 @@
+"""The `affect` command. Modules here import heavy parts late, so that `--help` is quick."""

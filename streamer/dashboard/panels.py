@@ -1,0 +1,163 @@
+"""The dashboard's text."""
+
+from rich.console import Console, Group, RenderableType
+from rich.text import Text
+
+from streamer.dashboard.plots import EMOTION_COLOURS
+from streamer.dashboard.state import State, clock
+from streamer.events import Estimate, Level, Scored
+from streamer.progress import printable
+
+_MESSAGE_STYLES = {"error": "bold red", "warning": "yellow", "gap": "yellow", "marker": "cyan"}
+
+
+def _line(*pieces: str | tuple[str, str]) -> Text:
+    return Text.assemble(*pieces, no_wrap=True, overflow="ellipsis")
+
+
+def _bar(share: float, width: int) -> str:
+    filled = round(min(1, max(0, share)) * width)
+    return "█" * filled + "·" * (width - filled)
+
+
+def signed(value: float | None) -> str:
+    return "    ?" if value is None else f"{value:+.2f}"
+
+
+def title(state: State, width: int) -> Text:
+    if state.playback:
+        mode = f"{'PAUSED' if state.playback.paused else 'REPLAY'} x{state.playback.speed:g}"
+    else:
+        mode = (
+            "ENDED"
+            if state.ended
+            else "PAUSED"
+            if state.paused
+            else "LIVE"
+            if state.header
+            else "WAITING"
+        )
+    recording = (
+        (" ● RECORDING ", "bold white on red") if state.recording and not state.playback else ""
+    )
+    position = clock(state.now) + (f"/{clock(state.playback.duration)}" if state.playback else "")
+    health = (f"{state.lost:.1f} s lost", "bold yellow") if state.lost else ("no audio lost", "dim")
+    words = (state.header.recognizer or "off").split()[0] if state.header else "?"
+    right = _line(" ", (f"words: {words}  ", "dim"), health, f"  {position} ")
+    left = _line(
+        (f" {mode} ", "bold reverse"),
+        recording,
+        " ",
+        (printable(state.header.source if state.header else ""), "bold"),
+    )
+    left.truncate(width - right.cell_len, overflow="ellipsis", pad=True)
+    return left + right
+
+
+def meter_key(level: Level | None) -> tuple[int, bool, int] | None:
+    """Coarse in silence, so that a quiet room causes no drawing."""
+    if level is None:
+        return None
+    step = 1 if level.speech else 5
+    return round(level.level_db / step) * step, level.speech, round(level.pitch_hz or 0)
+
+
+def meter(level: Level | None, width: int, several: bool) -> Text:
+    if level is None or not (key := meter_key(level)):
+        return _line("")
+    decibels, speech, pitch = key
+    style = "red" if decibels > -6 else "green" if speech else "dim"
+    return _line(
+        f" ch {level.channel}  " if several else " input ",
+        (_bar(1 + decibels / 70, min(60, width - 40)), style),
+        f" {decibels:4} dB  pitch {pitch or '-':>4} Hz  ",
+        ("speech", "bold green") if speech else ("quiet", "dim"),
+    )
+
+
+def now(state: State, width: int, height: int) -> RenderableType:
+    if (latest := state.latest) is None:
+        return Text("Say something.", "dim")
+    colour = EMOTION_COLOURS.get(latest.emotion or "", "default")
+    doubts = f"unsure: {', '.join(latest.quality)}" if latest.quality else ""
+    lines = [
+        _line((printable(latest.emotion or "").upper(), f"bold {colour}"), " ", (doubts, "yellow"))
+    ]
+    for name, value, ends in (
+        ("valence", latest.valence, latest.valence_interval),
+        ("arousal", latest.arousal, latest.arousal_interval),
+    ):
+        interval = f" ({ends[0]:+.1f} to {ends[1]:+.1f})" if ends else ""
+        lines.append(_line(f"{name}   ", (signed(value), "bold"), (interval, "dim")))
+    shares = latest.emotions or {}
+    lines += [_line("")] * (height > len(shares) + 3)
+    shown = sorted(sorted(shares, key=lambda label: -shares[label])[: height - len(lines)])
+    for label in shown:
+        bar = _bar(shares[label], width - 15), EMOTION_COLOURS.get(label, "default")
+        lines.append(_line(f"{printable(label):9.9} ", bar, f" {shares[label]:4.0%}"))
+    return Group(*lines)
+
+
+def utterance_line(each: Scored, several: bool = False) -> Text:
+    """Words that the lexicon rates as strong are coloured, and bold for those without colour."""
+    line = _line(
+        (clock(each.start) + (f" ch{each.channel}" if several else ""), "dim"),
+        f"  v{signed(each.valence)} a{signed(each.arousal)}  ",
+        (f"{printable(each.emotion or ''):9.9} ", EMOTION_COLOURS.get(each.emotion or "", "")),
+    )
+    if each.quality and not isinstance(each, Estimate):
+        line.append(f"({', '.join(each.quality)}) ", "yellow")
+    for word in each.words or ():
+        strong = abs(word.valence or 0) >= 0.4
+        line.append(
+            printable(word.word) + " ",
+            f"bold {'green' if (word.valence or 0) > 0 else 'red'}" * strong,
+        )
+    if isinstance(each, Estimate) or each.words_status == "pending":
+        line.append(printable(each.text or "") + " …", "italic")
+    elif each.words_status in ("failed", "private"):
+        line.append(f"(words {each.words_status})", "dim")
+    return line
+
+
+def keys(state: State, label: str | None) -> Text:
+    if label is not None:
+        return _line(
+            (" marker label: ", "bold reverse"),
+            f" {printable(label)}▏",
+            ("  Enter sets it, Esc cancels", "dim"),
+        )
+    keys = (
+        {"space": "pause", "←/→": "10 s", "+/-": "speed"}
+        if state.playback
+        else {"m": "marker", "space": "pause"}
+    )
+    return _line(
+        *(
+            piece
+            for key, does in (keys | {"q": "quit"}).items()
+            for piece in ((f" {key} ", "bold"), (f"{does}  ", "dim"))
+        )
+    )
+
+
+def _last_lines(lines: list[Text], width: int, height: int) -> RenderableType:
+    console = Console(width=width)
+    wrapped = [
+        part
+        for line in lines[-height:]
+        for part in line.wrap(console, width, no_wrap=False, overflow="fold")
+    ]
+    return Group(*wrapped[-height:])
+
+
+def utterances(state: State, width: int, height: int) -> RenderableType:
+    recent = [state.utterances[number] for number in sorted(state.utterances)[-height:]]
+    return _last_lines(
+        [utterance_line(each, len(state.levels) > 1) for each in recent], width, height
+    )
+
+
+def messages(state: State, width: int, height: int) -> RenderableType:
+    lines = [Text(printable(text), _MESSAGE_STYLES.get(kind, "")) for kind, text in state.messages]
+    return _last_lines(lines, width, height)

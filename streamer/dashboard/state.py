@@ -1,0 +1,81 @@
+"""What the dashboard remembers of the events."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from streamer import events
+from streamer.events import Event, Scored
+
+_KEPT = 200
+
+
+@dataclass
+class State:
+    """`version` changes with everything but the level and the clock."""
+
+    header: events.SessionStart | None = None
+    utterances: dict[int, Scored] = field(default_factory=dict)
+    markers: deque[events.Marker] = field(default_factory=lambda: deque(maxlen=_KEPT))
+    messages: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=_KEPT))
+    levels: dict[int, events.Level] = field(default_factory=dict)
+    playback: events.Playback | None = None
+    now: float = 0.0
+    lost: float = 0.0
+    recording: bool = False
+    paused: bool = False
+    ended: bool = False
+    version: int = 0
+
+    @property
+    def latest(self) -> Scored | None:
+        return max(self.utterances.values(), key=lambda each: each.end, default=None)
+
+    def after(self, event: Event) -> "State":
+        """The state with this event applied: a fresh one if a session begins."""
+        ours = self.header is None or event.session in ("", self.header.session)
+        if isinstance(event, events.SessionStart):
+            if ours or self.ended or (self.header and event.source == self.header.source):
+                return State(header=event, recording=event.recording, version=self.version + 1)
+        elif ours:
+            self._apply(event)
+        return self
+
+    def note(self, kind: str, text: str) -> None:
+        self.messages.append((kind, f"{clock(self.now)} {text}"))
+        self.version += 1
+
+    def _apply(self, event: Event) -> None:
+        self.now = max(self.now, getattr(event, "at", 0), getattr(event, "end", 0))
+        if isinstance(event, events.Level):
+            self.levels[event.channel] = event
+            return
+        if isinstance(event, events.Playback):
+            self.playback, self.now = event, event.at
+            return
+        self.version += 1
+        if isinstance(event, Scored):
+            self.utterances[event.id] = event
+            if len(self.utterances) > _KEPT:
+                del self.utterances[min(self.utterances)]
+        elif isinstance(event, events.Gap):
+            self.lost += (event.end - event.start) * (event.code != "paused")
+            self.note("gap", f"{event.message} ({event.end - event.start:.1f} s)")
+        elif isinstance(event, events.Notice | events.Error):
+            self.note(event.type, event.message)
+        elif isinstance(event, events.Marker):
+            self.markers.append(event)
+            self.note("marker", f"Marker: {event.label}")
+        elif isinstance(event, events.Status):
+            self.paused, self.recording = event.paused, event.recording
+        elif isinstance(event, events.SessionEnd):
+            self.ended, self.recording = True, False
+            self.note("info", f"The session is over ({event.reason}).")
+
+
+def clock(seconds: float) -> str:
+    minutes, second = divmod(int(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+        if minutes >= 60
+        else f"{minutes:02}:{second:02}"
+    )

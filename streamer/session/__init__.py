@@ -1,0 +1,1 @@
+"""Live sessions, their recordings, and what can be made of those."""

@@ -1,0 +1,94 @@
+"""The loop that carries a live source through a session."""
+
+import queue
+import time
+from collections.abc import Callable
+
+from streamer.audio.source import Moment, Source
+from streamer.controls import Control, Flush, Mark, Pause, Resume
+from streamer.errors import AffectError
+from streamer.events import Error, Event
+from streamer.session.running import RunningSession
+
+# Seconds between looks at the source. Silence can wait; the end of an utterance cannot.
+_IDLE_PACE, _SPEECH_PACE, _WORDS_PACE = 0.1, 0.02, 0.01
+_LAST_WORDS_SECONDS = 3.0  # when told to stop; at the end of the input all words are waited for
+
+Publish = Callable[[list[Event]], None]
+
+
+class Monitor:
+    """`run` takes a thread of its own. `control` and `stop` may be called from any other."""
+
+    accepts: tuple[type[Control], ...] = (Mark, Pause, Resume, Flush)
+
+    def __init__(
+        self, source: Source, session: RunningSession, outlet: Publish | None = None
+    ) -> None:
+        self._outlet = outlet
+        self._source = source
+        self._session = session
+        self._controls: queue.Queue[tuple[Control, Moment]] = queue.Queue(100)
+        self._give_up_at: float | None = None
+        self.failure: str | None = None
+
+    def control(self, control: Control) -> None:
+        try:
+            self._controls.put_nowait((control, Moment.now()))
+        except queue.Full as error:
+            raise AffectError(
+                "Too many messages at once. Send them more slowly.", "busy"
+            ) from error
+
+    def stop(self) -> None:
+        self._give_up_at = self._give_up_at or time.monotonic() + _LAST_WORDS_SECONDS
+
+    def run(self, send: Publish, /) -> None:
+        def publish(events: list[Event]) -> None:
+            send(events)
+            if self._outlet:
+                self._outlet(events)
+
+        session = self._session
+        publish(session.opening)
+        try:
+            self._listen(publish)
+        except AffectError as error:
+            self.failure = str(error)
+            publish(session.report(Error(code=error.code, message=str(error))))
+        finally:
+            self._source.close()
+        reason = "failed" if self.failure else "stopped" if self._give_up_at else "finished"
+        publish(session.control(Flush()))
+        while session.analyzer.awaiting_words and time.monotonic() < (
+            self._give_up_at or float("inf")
+        ):
+            time.sleep(_WORDS_PACE)
+            publish(session.poll())
+        publish(session.end(reason))
+        self.failure = self.failure or session.recording_failure
+
+    def _listen(self, publish: Publish) -> None:
+        session, analyzer = self._session, self._session.analyzer
+        while not self._give_up_at:
+            pace = (
+                _WORDS_PACE
+                if analyzer.awaiting_words
+                else _SPEECH_PACE
+                if analyzer.hearing_speech
+                else _IDLE_PACE
+            )
+            if session.should_wait:
+                time.sleep(_WORDS_PACE)
+                items = []
+            elif (read := self._source.read(pace)) is None:
+                return
+            else:
+                items = read
+            events = []
+            while not self._controls.empty():  # before the audio, so that a pause lets none through
+                events += session.control(*self._controls.get())
+            for item in items:
+                events += session.take(item)
+            if events := events + session.poll():
+                publish(events)
