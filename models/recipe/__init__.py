@@ -1,0 +1,1 @@
+"""The recipe that rebuilds everything in models/: `make models`."""

@@ -1,0 +1,121 @@
+"""The public corpora, in their publishers' layouts, with any audio file extension."""
+
+import csv
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from streamer.audio.files import find_audio
+
+EMOTIONS = ("anger", "disgust", "fear", "happiness", "neutral", "sadness")
+
+# (valence, arousal) of each acted emotion, after the circumplex. The Glasgow ratings of the
+# emotion words agreed worse with listeners: they rate the word, not how a voice sounds.
+PLACES = {
+    "anger": (-0.7, 0.8),
+    "disgust": (-0.6, 0.2),
+    "fear": (-0.55, 0.55),
+    "happiness": (0.8, 0.55),
+    "neutral": (0.0, 0.0),
+    "sadness": (-0.65, -0.45),
+    "boredom": (-0.3, -0.55),
+}
+# EmoTale speakers whose ratings set the width of the intervals, and nothing else.
+INTERVAL_SPEAKERS = frozenset(("001", "006", "010", "014"))
+_HEARD_SHARE = 0.6  # of a CREMA-D target; the rest is the acted emotion
+_USUAL_INTENSITY = 65
+
+# Silent, or one recording under two labels.
+_CREMA_FAULTY = frozenset(
+    """1076_MTI_SAD 1006_TIE_HAP 1006_TIE_NEU 1013_WSI_DIS 1013_WSI_SAD
+    1017_IWW_ANG 1017_IWW_FEA""".split()
+)
+
+
+@dataclass
+class Item:
+    """`votes` are the listeners' shares of `EMOTIONS`; `extra` holds further manifest columns."""
+
+    path: Path
+    speaker: str
+    emotion: str
+    valence: float
+    arousal: float
+    votes: np.ndarray | None = None
+    extra: dict[str, str] = field(default_factory=dict)
+
+
+def rows_of(path: Path, delimiter: str = ",") -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+def _by_stem(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in find_audio([folder])}
+
+
+def crema_d(data: Path) -> list[Item]:
+    files = _by_stem(data / "crema-d/AudioWAV")
+    acted = dict(zip(("ANG", "DIS", "FEA", "HAP", "NEU", "SAD"), EMOTIONS, strict=True))
+    heard = ("Anger", "Disgust", "Fear", "Happy", "Neutral", "Sad")
+    places = np.array([PLACES[emotion] for emotion in EMOTIONS])
+    items = []
+    for row in rows_of(data / "crema-d/processedResults/tabulatedVotes.csv"):
+        name = row["fileName"]
+        if not row[""].startswith("1") or name[:12] in _CREMA_FAULTY:  # 1xxxxx: the voice alone
+            continue
+        votes = np.array([float(row[word[0]]) for word in heard]) / float(row["numResponses"])
+        intensity = np.array([max(0, float(row[f"mean{word}Resp"])) for word in heard])
+        emotion = acted[name[9:12]]
+        place = _HEARD_SHARE * (votes * intensity / _USUAL_INTENSITY) @ places
+        place += (1 - _HEARD_SHARE) * np.array(PLACES[emotion])
+        items.append(Item(files[name], name[:4], emotion, *place, votes))
+    return items
+
+
+def emodb(data: Path) -> list[Item]:
+    letters = dict(zip("WEAFNTL", (*EMOTIONS, "boredom"), strict=True))
+    return [
+        Item(path, f"emodb-{name[:2]}", letters[name[5]], *PLACES[letters[name[5]]])
+        for name, path in _by_stem(data / "emodb/wav").items()
+    ]
+
+
+def read_speech(data: Path) -> list[Item]:
+    """Read chapters, which we label neutral."""
+    files = _by_stem(data / "read-speech")
+    return [
+        Item(path, f"reader-{name.split('-')[0]}", "neutral", 0, 0) for name, path in files.items()
+    ]
+
+
+def emotale(data: Path) -> list[Item]:
+    """For checking only. Ratings are the listeners' mean, moved from 1..5 to -1..1."""
+    files = _by_stem(data / "emotale/wav")
+    letters = {"A": "anger", "B": "boredom", "H": "happiness", "N": "neutral", "S": "sadness"}
+    people = {row["speaker"]: row for row in rows_of(data / "emotale/speaker_info.csv")}
+    items = []
+    for row in rows_of(data / "emotale/annotations.csv"):
+        name = Path(row["file"]).stem
+        rated = {
+            rating: [(float(row[f"a{k}_{rating[0].upper()}"]) - 3) / 2 for k in (1, 2, 3)]
+            for rating in ("valence", "arousal")
+        }
+        extra = {
+            f"{rating}_{k}": str(v) for rating, each in rated.items() for k, v in enumerate(each, 1)
+        }
+        extra |= {"sex": people[name[3:6]]["gender"], "age": people[name[3:6]]["age"]}
+        means = [float(np.mean(each)) for each in rated.values()]
+        items.append(Item(files[name], name[3:6], letters[row["gt_emotion"]], *means, extra=extra))
+    return items
+
+
+def write_manifest(
+    items: list[Item], path: Path, columns: str = "speaker valence arousal emotion"
+) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, ["path", *columns.split()], extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(vars(item) | item.extra | {"path": item.path.absolute()} for item in items)
+    return path

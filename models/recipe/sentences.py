@@ -1,0 +1,70 @@
+"""Sentences with valence and arousal targets, written as a recogniser writes them."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from recipe.norms import glasgow
+from streamer.words.spelling import spoken_words
+
+Rated = list[tuple[str, np.ndarray]]
+
+# Each class of GoEmotions, then of XED, as a word that the Glasgow norms rate.
+_GOEMOTIONS = """admire amuse angry annoy agree care confused curious desire disappointed
+    criticism disgusted embarrass excited fearful grateful grief joy love nervous optimistic proud
+    neutral relieved regret sad surprise neutral""".split()
+_XED = "angry eager disgusted fearful joy sad surprise trust".split()
+_QUALITIES = """good great nice fun proud safe kind glad lovely awful terrible horrible sad
+    angry afraid ugly boring painful nasty""".split()
+_MILDER_THAN_THE_WORD = 0.5  # EmoBank's raters keep nearer the middle than raters of words
+
+
+def _spoken(text: str) -> str:
+    return " ".join(spoken_words(text.replace("[NAME]", "sam").replace("[RELIGION]", "faith")))
+
+
+def emobank(data: Path, split: str) -> Rated:
+    with (data / "text/emobank.csv").open(encoding="utf-8", newline="") as file:
+        return [
+            (_spoken(row["text"]), (np.array([float(row["V"]), float(row["A"])]) - 3) / 2)
+            for row in csv.DictReader(file)
+            if row["split"] == split
+        ]
+
+
+def labelled_by_class(data: Path) -> Rated:
+    """GoEmotions and XED, with targets derived from their emotion classes."""
+    norms = glasgow(data)
+
+    def read(name: str, words: list[str], first: int) -> Rated:
+        lines = (data / "text" / name).read_text(encoding="utf-8").splitlines()
+        rows = [line.split("\t") for line in lines]
+        return [
+            (
+                _spoken(text),
+                np.mean([norms[words[int(label) - first]] for label in labels.split(",")], axis=0)
+                * _MILDER_THAN_THE_WORD,
+            )
+            for text, labels, *_ in rows
+        ]
+
+    neutral = (data / "text/xed/neu_en.txt").read_text(encoding="utf-8").splitlines()
+    return [
+        *read("goemotions/train.tsv", _GOEMOTIONS, 0),
+        *read("xed/en-annotated.tsv", _XED, 1),
+        *((_spoken(line.split("\t")[-1]), np.zeros(2)) for line in neutral),
+    ]
+
+
+def negations(data: Path) -> Rated:
+    """Made-up phrases, model-labelled: denying a quality gives a weaker version of its opposite."""
+    norms = glasgow(data)
+    phrases = []
+    for word in _QUALITIES:
+        valence, arousal = norms[word] * _MILDER_THAN_THE_WORD
+        denied = np.array([-valence * (0.8 if valence > 0 else 0.3), 0])
+        for opening in ("", "it's ", "that was ", "i am ", "they were "):
+            phrases.append((opening + word, np.array([valence, arousal / 2])))
+            phrases += [(f"{opening}{no} {word}", denied) for no in ("not", "not too", "not that")]
+    return phrases

@@ -1,0 +1,108 @@
+"""Cross-validation, and scoring a model that exists."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from streamer.errors import AffectError
+from streamer.features.sets import Features
+from streamer.jobs import cores
+from streamer.progress import track
+from streamer.scoring.model import Model, Target
+from streamer.timebase import Floats
+from streamer.training import metrics
+from streamer.training.fitting import Recipe, fit_model
+from streamer.training.machines import Split, speaker_folds
+from streamer.training.manifest import Corpus, is_known
+
+Protocol = Literal["speakers", "loso", "halves"]
+_HALVES = 10
+_MAX_FOLDS_AT_ONCE = 4  # each holds a kernel cache of up to 500 MB
+
+
+class Predictions(NamedTuple):
+    """`values` belong to the corpus's `rows`, which repeat under random halves."""
+
+    rows: np.ndarray
+    values: dict[Target, np.ndarray]
+
+
+def predict(model: Model, raw: Floats) -> dict[Target, np.ndarray]:
+    return {
+        target: np.array(model.info.heads[target].labels)[outputs.argmax(axis=1)]
+        if target == "emotion"
+        else np.clip(outputs[:, 0], -1, 1)
+        for target, outputs in model.outputs(raw).items()
+    }
+
+
+def splits(corpus: Corpus, protocol: Protocol) -> list[Split]:
+    if protocol == "halves":  # paper 2 halves each emotion, whoever the speaker
+        classes = corpus.targets.get("emotion", np.zeros(len(corpus.speakers)))
+        shuffles = [
+            np.random.default_rng(seed).permutation(len(classes)) for seed in range(_HALVES)
+        ]
+        orders = [order[np.argsort(classes[order], kind="stable")] for order in shuffles]
+        return [(order[::2], order[1::2]) for order in orders]
+    speakers = len(set(corpus.speakers))
+    if speakers < 2:
+        raise AffectError(
+            "Folds by speaker need two speakers or more. For one, use --folds halves."
+        )
+    return (
+        speaker_folds(corpus.speakers, speakers)
+        if protocol == "loso"
+        else speaker_folds(corpus.speakers)
+    )
+
+
+def cross_validate(
+    features: Features,
+    raw: Floats,
+    corpus: Corpus,
+    recipe: Recipe,
+    protocol: Protocol,
+    jobs: int | None = None,
+) -> Predictions:
+    def run(split: Split) -> dict[Target, np.ndarray]:
+        train, test = split
+        targets = {target: values[train] for target, values in corpus.targets.items()}
+        return predict(
+            fit_model(features, raw[train], targets, corpus.speakers[train], recipe), raw[test]
+        )
+
+    folds = splits(corpus, protocol)
+    with ThreadPoolExecutor(
+        min(jobs or cores(), _MAX_FOLDS_AT_ONCE)
+    ) as pool:  # libsvm frees the GIL
+        results = list(track(pool.map(run, folds), len(folds), "Folds"))
+    return Predictions(
+        np.concatenate([test for _, test in folds]),
+        {
+            target: np.concatenate([result[target] for result in results])
+            for target in corpus.targets
+        },
+    )
+
+
+def paired(
+    corpus: Corpus, predictions: Predictions, target: Target
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Truth, prediction and speaker of the rows that have this target."""
+    truth = corpus.targets[target][predictions.rows]
+    known = is_known(truth)
+    return truth[known], predictions.values[target][known], corpus.speakers[predictions.rows][known]
+
+
+def score(corpus: Corpus, predictions: Predictions) -> dict[Target, dict[str, Any]]:
+    scores = {}
+    for target in corpus.targets:
+        if target in predictions.values:
+            measure = metrics.class_scores if target == "emotion" else metrics.rating_scores
+            scores[target] = measure(*paired(corpus, predictions, target))
+            if target in corpus.raters:
+                scores[target]["reliability"] = metrics.split_half_reliability(
+                    corpus.raters[target]
+                )
+    return scores

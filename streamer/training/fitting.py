@@ -1,0 +1,176 @@
+"""From feature vectors and targets to a model."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from streamer.errors import AffectError
+from streamer.features.sets import Features
+from streamer.jobs import cores
+from streamer.scoring.model import Head, Kernel, Model, ModelInfo, Target, softmax
+from streamer.timebase import Floats
+from streamer.training.bases import fit_bases, fit_scaling, halved, principal_axes
+from streamer.training.machines import Problem, Setting, kernel_between, pair_signs
+from streamer.training.manifest import is_known
+from streamer.training.selection import measure_of, select_columns
+
+MIN_CLIPS = 10
+MAX_CLASSES = 30
+_SEARCH_CLIPS = 2000
+_WIDE = 400  # columns, from which they are projected down
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """`fixed` gives a target its (gamma times the total variance, cost), in place of the search.
+
+    `emphasis` multiplies each standardised column.
+    """
+
+    kernel: Kernel = "rbf"
+    select: bool = False
+    jobs: int | None = None
+    components: int = 256
+    max_support: int = 3000
+    emphasis: Floats | float = 1.0
+    fixed: dict[Target, tuple[float, float]] | None = None
+
+
+def fit_model(
+    features: Features,
+    raw: Floats,
+    targets: dict[Target, np.ndarray],
+    speakers: np.ndarray,
+    recipe: Recipe,
+    weights: np.ndarray | None = None,
+) -> Model:
+    """Everything, the grid search included, sees these rows only."""
+    model = Model(ModelInfo(name="custom", features=features.name, heads={}), {})
+    bases = fit_bases(features, raw)
+    model.arrays |= {f"basis.{name}": basis for name, basis in bases.items()}
+    model.arrays |= fit_scaling(features.project(raw, bases))
+    model.arrays["scale"] /= recipe.emphasis
+    points = model.embed(raw)
+    weights = np.ones(len(raw)) if weights is None else weights
+
+    def problem_of(target: Target) -> tuple[Problem, list[str]]:
+        rows = np.flatnonzero(is_known(targets[target]))
+        values, labels = _checked(target, targets[target][rows])
+        return Problem(points[rows], values, speakers[rows], weights[rows], len(labels)), labels
+
+    if recipe.select:
+        guide = _sample(problem_of("emotion" if "emotion" in targets else next(iter(targets)))[0])
+        kept = select_columns(guide, features.columns, recipe.kernel)
+        model.arrays["projection"] = np.eye(points.shape[1], dtype=np.float32)[:, kept]
+        model.info.training["selected"] = list(
+            dict.fromkeys(measure_of(features.columns[k]) for k in kept)
+        )
+    elif points.shape[1] > _WIDE:
+        model.arrays["projection"] = halved(
+            principal_axes(points, min(recipe.components, len(points))).T
+        )
+    points = halved(model.embed(raw))
+
+    with ThreadPoolExecutor(recipe.jobs or cores()) as pool:  # libsvm frees the GIL
+        heads = list(
+            pool.map(lambda target: _fit_head(*problem_of(target), recipe, target), targets)
+        )
+    for target, (head, own_weights, intercept) in zip(targets, heads, strict=True):
+        model.info.heads[target] = head
+        model.arrays[f"{target}.weights"] = np.zeros((len(raw), own_weights.shape[1]), np.float32)
+        model.arrays[f"{target}.weights"][is_known(targets[target])] = own_weights
+        model.arrays[f"{target}.intercept"] = intercept
+    _keep_support(model, points, recipe.max_support)
+    if "emotion" in targets and (neutral := targets["emotion"] == "neutral").any():
+        model.arrays["emotion.neutral"] = neutral_odds(model, raw[neutral])
+    return model
+
+
+def neutral_odds(model: Model, neutral: Floats) -> Floats:
+    """The usual log-probabilities of neutral speech, which a profile moves a person towards."""
+    return np.log(softmax(model.outputs(neutral)["emotion"]) + 1e-4).mean(axis=0)
+
+
+def _checked(target: Target, values: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    if len(values) < MIN_CLIPS:
+        raise AffectError(
+            f"Training needs {MIN_CLIPS} clips with {target} or more, and has {len(values)}."
+        )
+    labels, numbers = np.unique(values, return_inverse=True)
+    if len(labels) < 2:
+        raise AffectError(
+            f"All training clips have the same {target}, so there is nothing to learn."
+        )
+    if target != "emotion":
+        return values, []
+    if len(labels) > MAX_CLASSES:
+        raise AffectError(
+            f"There are {len(labels)} different emotions; the limit is {MAX_CLASSES}."
+        )
+    return numbers, labels.tolist()
+
+
+def _sample(problem: Problem) -> Problem:
+    """At most about `_SEARCH_CLIPS` points, with some of every class."""
+    order = np.random.default_rng(0).permutation(len(problem.values))
+    each_class = [order[problem.values[order] == label][:5] for label in range(problem.classes)]
+    return problem.subset(np.unique(np.concatenate([order[:_SEARCH_CLIPS], *each_class])))
+
+
+def _fit_head(
+    problem: Problem, labels: list[str], recipe: Recipe, target: Target
+) -> tuple[Head, Floats, Floats]:
+    sample = _sample(problem)
+    if fixed := (recipe.fixed or {}).get(target):
+        setting = Setting(
+            recipe.kernel, fixed[0] / float(problem.points.var(axis=0).sum()), fixed[1]
+        )
+        held_out = sample.held_out(setting)
+    else:
+        setting, held_out = sample.search(recipe.kernel)
+    weights, intercept = problem.solve(setting)
+    head = Head(kernel=setting.kernel, gamma=setting.gamma, cost=setting.cost, labels=labels)
+    if not labels:
+        head.interval = round(float(np.quantile(np.abs(held_out[:, 0] - sample.values), 0.8)), 3)
+        return head, weights, intercept
+    mixing, bias = _calibrate(held_out, sample)
+    return head, weights @ mixing, intercept @ mixing + bias
+
+
+def _calibrate(decisions: Floats, problem: Problem) -> tuple[Floats, Floats]:
+    """The linear map from the pairs' outputs to log-odds, fitted on held-out speakers."""
+    fitted = LogisticRegression(C=1.0, class_weight="balanced", max_iter=1000)
+    fitted.fit(decisions, problem.values, problem.weights)
+    mixing, bias = fitted.coef_.T, fitted.intercept_
+    if problem.classes == 2:
+        mixing, bias = -mixing @ pair_signs(2) / 2, -bias @ pair_signs(2) / 2
+    return mixing.astype(np.float32), bias.astype(np.float32)
+
+
+def _keep_support(model: Model, points: Floats, most: int) -> None:
+    """Keep the support vectors or, if too many, a sample reweighted to the same outputs."""
+    names = {target: f"{target}.weights" for target in model.info.heads}
+    used = np.flatnonzero(
+        np.any([model.arrays[name].any(axis=1) for name in names.values()], axis=0)
+    )
+    kept = (
+        np.sort(np.random.default_rng(0).permutation(used)[:most])
+        if len(used)
+        else np.zeros(1, int)
+    )
+    model.arrays["support"] = points[kept]
+    for target, head in model.info.heads.items():
+        weights = model.arrays[names[target]]
+        if len(kept) < len(used):
+            setting = Setting(head.kernel, head.gamma, head.cost)
+            inner = kernel_between(points[kept], points[kept], setting).astype(float)
+            inner[np.diag_indices(most)] += 1e-4 * inner.trace() / most
+            wanted = sum(
+                kernel_between(points[kept], points[rows], setting).astype(float) @ weights[rows]
+                for rows in np.array_split(used, len(used) // 2000 + 1)
+            )
+            model.arrays[names[target]] = np.linalg.solve(inner, wanted).astype(np.float32)
+        else:
+            model.arrays[names[target]] = weights[kept]

@@ -1,0 +1,88 @@
+"""Evaluation results as tables and plots."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from streamer.progress import printable
+from streamer.scoring.model import RATINGS
+from streamer.training.evaluation import Predictions, paired
+from streamer.training.manifest import Corpus
+
+
+def _figure(scores: dict[str, Any], name: str, form: str = ".3f") -> str:
+    if scores.get(name) is None:
+        return "-"
+    ends = scores.get(f"{name}_interval")
+    return f"{scores[name]:{form}}" + (f" ({ends[0]:{form}} to {ends[1]:{form}})" if ends else "")
+
+
+def print_tables(result: dict[str, Any]) -> None:
+    console = Console(markup=False, highlight=False)
+    console.print(
+        f"{result['features']} ({result['columns']} columns), {result['clips']} clips, "
+        f"{result['speakers']} speakers, {result['protocol']}. Intervals are 95%, over speakers."
+    )
+    ratings = Table("", "r", "CCC", "p", "ceiling", box=box.SIMPLE_HEAD, pad_edge=False)
+    for name in RATINGS:
+        if scores := result.get(name):
+            chance = _figure(scores, "permutation_p", ".4f")
+            ratings.add_row(
+                name,
+                _figure(scores, "r"),
+                _figure(scores, "ccc"),
+                chance,
+                _figure(scores, "reliability"),
+            )
+    if ratings.rows:
+        console.print(ratings)
+    if scores := result.get("emotion"):
+        console.print(
+            f"Emotion: mean recall {_figure(scores, 'mean_recall', '.1%')}, "
+            f"accuracy {_figure(scores, 'accuracy', '.1%')}"
+        )
+        labels = [printable(label) for label in scores["labels"]]
+        confusion = Table(
+            "heard as:", *(label[:4] for label in labels), "recall", box=box.SIMPLE_HEAD
+        )
+        for index, (label, row) in enumerate(zip(labels, scores["confusion"], strict=True)):
+            if sum(row):
+                confusion.add_row(Text(label), *map(str, row), f"{row[index] / sum(row):.1%}")
+        console.print(confusion)
+
+
+def save_plots(
+    result: dict[str, Any], corpus: Corpus, predictions: Predictions, folder: Path
+) -> None:
+    """A PNG for each target."""
+    from matplotlib.figure import Figure
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for target in corpus.targets:
+        if not (scores := result.get(target)):
+            continue
+        figure = Figure((5.5, 5), layout="constrained")
+        axes = figure.subplots()
+        if target == "emotion":
+            counts = np.array(scores["confusion"])
+            shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
+            axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+            for (row, column), count in np.ndenumerate(counts):
+                colour = "white" if shares[row, column] > 0.5 else "black"
+                axes.text(column, row, str(count), ha="center", va="center", color=colour)
+            places, labels = range(len(counts)), scores["labels"]
+            axes.set_xticks(places, labels, rotation=45, ha="right", parse_math=False)
+            axes.set_yticks(places, labels, parse_math=False)
+            title = f"mean recall {_figure(scores, 'mean_recall', '.1%')}"
+            axes.set(xlabel="model", ylabel="corpus", title=title)
+        else:
+            axes.axline((0, 0), slope=1, color="0.7", linewidth=1)
+            axes.scatter(*paired(corpus, predictions, target)[:2], s=10, alpha=0.4)
+            axes.set(xlim=(-1, 1), ylim=(-1, 1), xlabel="listeners", ylabel="model")
+            axes.set_title(f"{target}: r {_figure(scores, 'r')}")
+        figure.savefig(folder / f"{target}.png", dpi=130)
