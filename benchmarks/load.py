@@ -1,0 +1,144 @@
+"""Many streams and many viewers, over loopback. The load runs on the same cores as the server."""
+
+import asyncio
+import json
+import time
+
+import numpy as np
+import psutil
+from websockets.asyncio.client import connect
+
+from benchmarks.common import table
+from benchmarks.throughput import speech_of
+from streamer import Analyzer, Settings
+from tests.rigs import TOKEN, pcm, running
+
+FRAME = 320  # 20 ms
+SECONDS = 30
+
+
+def _open(server, path, **options):
+    return connect(
+        server.url + path,
+        additional_headers={"Authorization": f"Bearer {TOKEN}"},
+        proxy=None,
+        ping_interval=None,
+        **options,
+    )
+
+
+def _closing_frames(samples):
+    """For each utterance, the number of the frame that closes it."""
+    analyzer = Analyzer(settings=Settings(estimates=False))
+    frames = enumerate(samples.reshape(-1, FRAME))
+    return [
+        number
+        for number, frame in frames
+        for event in analyzer.feed(frame)
+        if event.type == "utterance"
+    ]
+
+
+async def _stream(server, samples, closing, delay, paced=True):
+    """The delays of its utterances and of their words, and whether any event was lost."""
+    data, sent, seqs, delays, words = pcm(samples), [], [], [], []
+    await asyncio.sleep(delay)
+    async with _open(server, "/stream") as socket:
+
+        async def send():
+            began = time.monotonic()
+            for number in range(len(samples) // FRAME):
+                await asyncio.sleep((began + (number + 1) * 0.02 - time.monotonic()) * paced)
+                sent.append(time.monotonic())
+                await socket.send(data[number * 2 * FRAME : (number + 1) * 2 * FRAME])
+            await socket.send('{"type": "end"}')
+
+        sending = asyncio.create_task(send())
+        async for message in socket:
+            now, event = time.monotonic(), json.loads(message)
+            seqs += [event["seq"]] if "seq" in event else []
+            if event["type"].startswith("utterance") and event["id"] < len(closing):
+                waited = now - sent[closing[event["id"]]]
+                delays += [waited] * (event["type"] == "utterance")
+                words += [waited] * (event["words_status"] == "final")
+        await sending
+    return delays, words, seqs != list(range(len(seqs))) or len(delays) != len(closing)
+
+
+def _p95(seconds):
+    return f"{1000 * np.percentile(seconds, 95):.0f}" if len(seconds) else ""
+
+
+def streams(data):
+    voices = [
+        np.frombuffer(pcm(each), "<i2") / 32768
+        for each in speech_of(data, 10 * SECONDS).reshape(10, -1)
+    ]
+    closings = [_closing_frames(each) for each in voices]
+
+    async def load(server, count, fast):
+        live = [
+            _stream(server, voices[n % 10], closings[n % 10], 2 * n / count) for n in range(count)
+        ]
+        rushing = [_stream(server, np.tile(voices[0], 20), [], 3, paced=False) for _ in range(fast)]
+        return (await asyncio.gather(*live, *rushing))[:count]
+
+    def row(count, asr, fast=0):
+        with running("serve", "--asr", asr, "--max-streams", 100) as server:
+            time.sleep(1 if asr == "none" else 6)
+            delays, words, lost = zip(*asyncio.run(load(server, count, fast)), strict=True)
+        return [
+            count,
+            fast,
+            asr,
+            sum(lost),
+            _p95(np.concatenate(delays)),
+            _p95(np.concatenate(words)),
+        ]
+
+    table(
+        [
+            "real-time streams",
+            "fast senders",
+            "recogniser",
+            "streams that lost events",
+            "utterance p95, ms",
+            "words p95, ms",
+        ],
+        (row(*case) for case in ((40, "none"), (20, "none", 2), (8, "sphinx"), (12, "sphinx"))),
+    )
+
+
+def viewers(data):
+    audio, delays, memory = pcm(speech_of(data, 60)), [], []
+
+    async def watch(socket):
+        async for message in socket:
+            if '"marker"' in message[:20]:
+                delays.append(time.monotonic() - float(json.loads(message)["label"]))
+
+    async def load(server):
+        deaf = [await _open(server, "/events", max_queue=1) for _ in range(50)]
+        for socket in deaf:
+            socket.transport.pause_reading()
+        sockets = [await _open(server, "/events") for _ in range(450)]
+        watching = asyncio.gather(*map(watch, sockets))
+        for start in range(0, len(audio), 3200):
+            server.process.stdin.write(audio[start : start + 3200])
+            server.process.stdin.flush()
+            await asyncio.sleep(0.05)
+            if start % 32000 == 0:
+                await sockets[0].send(
+                    json.dumps({"type": "marker", "label": str(time.monotonic())})
+                )
+                memory.append(psutil.Process(server.process.pid).memory_info().rss / 1e6)
+            await asyncio.sleep(0.05)
+        server.process.stdin.close()
+        await watching
+
+    with running("monitor", "--input", "-", "--rate", 16000, "--asr", "none", "--json") as server:
+        asyncio.run(load(server))
+    table(
+        ["viewers", "never reading", "marker to each viewer p95, ms", "MB after 20, 40 and 60 s"],
+        [[500, 50, _p95(delays), ", ".join(f"{mb:.0f}" for mb in memory[19::20])]],
+    )

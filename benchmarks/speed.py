@@ -1,0 +1,12 @@
+"""`make bench`: speed and memory, through the interfaces that users call. Needs a quiet machine."""
+
+from benchmarks import live, load, throughput
+from benchmarks.common import main
+
+SECTIONS = (
+    *(throughput.files, throughput.python, live.latency, live.idle, load.streams, load.viewers),
+    *(throughput.hours, throughput.soak, throughput.sessions, throughput.training),
+)
+
+if __name__ == "__main__":
+    main({section.__name__: section for section in SECTIONS})
