@@ -17,15 +17,23 @@ from streamer.audio.delexicalizer import delexicalized
 from streamer.features.sets import Features
 from streamer.jobs import spread
 from streamer.scoring.model import ENCODER_FILE, RATINGS, Model
-from streamer.training.evaluation import predict
-from streamer.training.fitting import Recipe, fit_model, neutral_odds
 from streamer.timebase import RATE, Floats
+from streamer.training.evaluation import predict
 from streamer.training.extraction import Extractor
+from streamer.training.fitting import Recipe, fit_model, neutral_odds
 
 # Four of the six acted emotions are unpleasant. Unweighted, whatever is unclear would be too.
 _WEIGHTS = {"happiness": 2.5, "neutral": 2.0}
-# How likely each emotion is before anything is heard, against one another.
-_PRIOR = {"neutral": 4, "anger": 2, "happiness": 2, "sadness": 1, "fear": 0.25, "disgust": 0.25}
+# The odds before anything is heard. Quiet, distant talk looks like acted sadness or fear.
+_PRIOR = {
+    "neutral": 1,
+    "anger": 1,
+    "happiness": 0.5,
+    "sadness": 0.02,
+    "fear": 0.02,
+    "disgust": 0.02,
+}
+_PULL = 10.0
 
 
 @dataclass
@@ -40,9 +48,9 @@ class Take:
 def training_takes(data: Path) -> list[Take]:
     crema, emodb, read = corpora.crema_d(data), corpora.emodb(data), corpora.read_speech(data)
     return [
-        *(Take(item, index % 2) for index, item in enumerate(crema)),
-        *(Take(item, number) for item in emodb for number in range(5)),
-        *(Take(item, number) for item in read for number in range(1, 11)),
+        *(Take(item, index % 3) for index, item in enumerate(crema)),
+        *(Take(item, number) for item in emodb for number in range(6)),
+        *(Take(item, number) for item in read for number in range(1, 15)),
         *(Take(item, wordless=True) for item in crema[::25] + emodb[::2]),
     ]
 
@@ -53,8 +61,8 @@ class _Measurer:
     extractor: Extractor
 
     @cached_property
-    def _augment(self) -> Augmenter:
-        return training_augmenter(self.data)
+    def _augmenters(self) -> list[Augmenter]:
+        return [training_augmenter(self.data, harsh) for harsh in (True, False)]
 
     def __call__(self, take: Take) -> Floats:
         samples = read_clip(take.item.path)
@@ -63,7 +71,7 @@ class _Measurer:
             length = int(rng.uniform(0.7, 4) * RATE)
             samples = samples[rng.integers(max(1, len(samples) - length)) :][:length]
         if take.number:
-            samples = self._augment(other_voice(samples, rng), rng)
+            samples = self._augmenters[take.number % 2](other_voice(samples, rng), rng)
         if take.wordless:
             samples = np.concatenate(list(delexicalized([samples])))
         return self.extractor.of_samples(samples)
@@ -83,26 +91,55 @@ def measure(
     return np.load(cached)
 
 
-def _fit(name: str, takes: list[Take], raw: Floats, features: Features, recipe: Recipe) -> Model:
-    items = [take.item for take in takes]
-    targets = {rating: np.array([getattr(item, rating) for item in items]) for rating in RATINGS}
-    targets["emotion"] = np.array([_label(take) for take in takes])
-    weights = np.array([_WEIGHTS.get(item.emotion, 1.0) for item in items])
-    model = fit_model(
-        features, raw, targets, np.array([item.speaker for item in items]), recipe, weights
-    )
-    labels = model.info.heads["emotion"].labels
-    model.arrays["emotion.intercept"] += np.log(
-        [_PRIOR[label] for label in labels], dtype=np.float32
-    )
-    model.arrays["emotion.neutral"] = neutral_odds(model, raw[targets["emotion"] == "neutral"])
-    model.info.name = name
-    model.info.training = {"data": "CREMA-D, EmoDB, two LibriSpeech chapters", "takes": len(takes)}
-    return model
+def _weight(take: Take) -> float:
+    """The small corpora count double where they are least like CREMA-D."""
+    rare = take.item.speaker.startswith("reader" if take.number else "emodb") and not take.wordless
+    return _WEIGHTS.get(take.item.emotion, 1.0) * (1 + rare)
 
 
 def _label(take: Take) -> str:
-    return "" if take.item.emotion == "boredom" else take.item.emotion
+    """Acted sadness that most listeners heard as neutral is neutral. Boredom has no label."""
+    emotion, votes = take.item.emotion, take.item.votes
+    if (
+        emotion == "sadness"
+        and votes is not None
+        and votes[corpora.EMOTIONS.index("neutral")] >= 0.5
+    ):
+        return "neutral"
+    return "" if emotion == "boredom" else emotion
+
+
+def _fit(name: str, takes: list[Take], raw: Floats, features: Features, recipe: Recipe) -> Model:
+    ratings = {
+        rating: np.array([getattr(take.item, rating) for take in takes]) for rating in RATINGS
+    }
+    labels, weights = (np.array([each(take) for take in takes]) for each in (_label, _weight))
+    speakers = np.array([take.item.speaker for take in takes])
+    model = fit_model(features, raw, ratings | {"emotion": labels}, speakers, recipe, weights)
+
+    # Neutral speech from a corpus that a model never heard scores below zero. Measure how far by
+    # leaving the small corpora out, and move the zero there.
+    crema = np.char.isdigit(speakers)
+    narrow = {rating: values[crema] for rating, values in ratings.items()}
+    trial = fit_model(features, raw[crema], narrow, speakers[crema], recipe, weights[crema])
+    unheard = predict(trial, raw[~crema & (labels == "neutral")])["valence"]
+    zero = float(unheard.mean()) * ("encoder" in features)  # hm alone is too unsteady for this
+    model.arrays["valence.intercept"] -= zero
+
+    head = model.info.heads["emotion"]
+    head.prior = np.log([_PRIOR[label] for label in head.labels]).round(3).tolist()
+    head.places = [
+        (v / 2, a / 2) for v, a in map(corpora.PLACES.get, head.labels)
+    ]  # milder than acted
+    head.pull = _PULL
+    model.arrays["emotion.neutral"] = neutral_odds(model, raw[labels == "neutral"])
+    model.info.name = name
+    model.info.training = {
+        "data": "CREMA-D, EmoDB, two LibriSpeech chapters",
+        "takes": len(takes),
+        "valence_zero": round(zero, 3),
+    }
+    return model
 
 
 def _set_intervals(model: Model, data: Path, encoder: Path) -> None:
@@ -127,13 +164,13 @@ def build(data: Path, work: Path, models: Path) -> None:
     detail = np.array(
         [0.3 if re.search(r"mfcc([5-9]|1\d)", name) else 1 for name in both.columns], np.float32
     )
-    fixed = {"valence": (0.5, 0.2), "arousal": (0.5, 0.1), "emotion": (0.5, 1.0)}
+    fixed = {"valence": (0.8, 0.2), "arousal": (0.3, 0.1), "emotion": (0.5, 1.0)}
     default = _fit(
         "voice",
         takes,
         raw,
         both,
-        Recipe(components=192, max_support=2000, emphasis=detail, fixed=fixed),
+        Recipe(components=160, max_support=3000, emphasis=detail, fixed=fixed),
     )
 
     spoken, columns = [n for n, take in enumerate(takes) if not take.wordless], both.spans["hm"]

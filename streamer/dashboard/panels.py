@@ -87,7 +87,7 @@ def now(state: State, width: int, height: int) -> RenderableType:
         ("valence", latest.valence, latest.valence_interval),
         ("arousal", latest.arousal, latest.arousal_interval),
     ):
-        interval = f" ({ends[0]:+.1f} to {ends[1]:+.1f})" if ends else ""
+        interval = f" {ends[0]:+.1f}…{ends[1]:+.1f}" if ends else ""
         lines.append(_line(f"{name}   ", (signed(value), "bold"), (interval, "dim")))
     shares = latest.emotions or {}
     lines += [_line("")] * (height > len(shares) + 3)
@@ -95,6 +95,21 @@ def now(state: State, width: int, height: int) -> RenderableType:
     for label in shown:
         bar = _bar(shares[label], width - 15), EMOTION_COLOURS.get(label, "default")
         lines.append(_line(f"{printable(label):9.9} ", bar, f" {shares[label]:4.0%}"))
+    sound = latest.prosody
+    details = {
+        "pitch": sound.pitch_hz and f"{sound.pitch_hz:.0f} Hz",
+        "range": sound.pitch_hz and f"{sound.pitch_range_semitones:.0f} semitones",
+        "voiced": f"{sound.voiced_share:.0%}",
+        "level": f"{sound.level_db:.0f} dB",
+        "voice": f"v{signed(latest.voice.valence)} a{signed(latest.voice.arousal)}",
+        "words": (said := latest.text_scores)
+        and f"v{signed(said.valence)} a{signed(said.arousal)}",
+    }
+    if height > len(lines) + len(details):
+        lines += [
+            _line(""),
+            *(_line((f"{name:10}", "dim"), text or "-") for name, text in details.items()),
+        ]
     return Group(*lines)
 
 

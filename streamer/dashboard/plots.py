@@ -69,7 +69,7 @@ def plane(state: State, width: int, height: int) -> Text:
 
 def timeline_span(width: int) -> tuple[float, int]:
     """Seconds per column, and the number of columns."""
-    return (2.0 if width < 40 else 1.0 if width < 120 else 0.5), width - 3
+    return (1.0 if width < 60 else 0.5), width - 3
 
 
 def timeline(rating: str, state: State, width: int, height: int) -> Text:

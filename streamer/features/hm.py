@@ -34,7 +34,7 @@ def extract(speech: Speech) -> Floats:
     is_voiced = voiced[:, 0] > 0
     voiced[:, 0] = semitones(voiced[:, 0])
     spectral = speech.frames[:, [COLUMN[name] for name in _SPECTRAL]]
-    spectral[:, 0] = energy
+    spectral[:, 0] = energy - 10 * np.log10(np.mean(10 ** (energy[energy > _ACTIVE_DB] / 10)))
     parts = []
     for contours, used in ((voiced, is_voiced), (spectral, energy > _ACTIVE_DB)):
         parts += [

@@ -25,13 +25,21 @@ RATINGS: tuple[Target, ...] = ("valence", "arousal")
 
 
 class Head(msgspec.Struct, kw_only=True):
-    """One target's machine. A rating has an 80% `interval`; the emotion has `labels`."""
+    """One target's machine. A rating has an 80% `interval`.
+
+    The emotion has `labels`, a `sharpness` that calibrates their odds, and their log `prior`. With
+    `places` on the valence-arousal plane, it is drawn by `pull` to the label nearest the ratings.
+    """
 
     kernel: Kernel
     gamma: float
     cost: float
     interval: float | None = None
     labels: list[str] = []
+    sharpness: float = 1.0
+    prior: list[float] = []
+    places: list[tuple[float, float]] = []
+    pull: float = 0.0
 
 
 class ModelInfo(msgspec.Struct, kw_only=True):
@@ -59,6 +67,12 @@ def products_and_distances(
 ) -> tuple[Floats, Floats]:
     products = rows @ others.T
     return products, np.square(rows).sum(axis=1)[:, None] + other_norms - 2 * products
+
+
+def couple(duels: Floats, classes: int) -> Floats:
+    """The log-probability that each class wins all its duels, from the log-odds of each pair."""
+    first, second = np.eye(classes, dtype=np.float32)[np.array(np.triu_indices(classes, 1))]
+    return -np.logaddexp(0, -duels) @ first - np.logaddexp(0, duels) @ second
 
 
 def softmax(logits: Floats) -> Floats:
@@ -110,12 +124,17 @@ class Model:
         geometry = products_and_distances(
             self.embed(raw), self.arrays["support"], self._support_norms
         )
-        return {
-            target: kernel_matrix(*geometry, head.kernel, head.gamma)
-            @ self.arrays[f"{target}.weights"]
-            + self.arrays[f"{target}.intercept"]
-            for target, head in self.info.heads.items()
-        }
+        outputs = {}
+        for target, head in self.info.heads.items():
+            kernel = kernel_matrix(*geometry, head.kernel, head.gamma)
+            values = kernel @ self.arrays[f"{target}.weights"] + self.arrays[f"{target}.intercept"]
+            if target == "emotion":
+                values = head.sharpness * couple(values, len(head.labels)) + (head.prior or 0)
+            outputs[target] = values
+        if (emotion := self.info.heads.get("emotion")) and emotion.places:
+            ratings = np.hstack([outputs[rating] for rating in RATINGS])[:, None]
+            outputs["emotion"] -= emotion.pull * np.square(ratings - emotion.places).sum(axis=2)
+        return outputs
 
     def save(self, folder: Path) -> None:
         """A model keeps its own encoder, so that no later release changes its scores."""

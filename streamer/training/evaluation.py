@@ -65,12 +65,13 @@ def cross_validate(
     protocol: Protocol,
     jobs: int | None = None,
 ) -> Predictions:
+    # The inner folds are of the same kind as the outer ones.
+    groups = np.arange(len(raw)) if protocol == "halves" else corpus.speakers
+
     def run(split: Split) -> dict[Target, np.ndarray]:
         train, test = split
         targets = {target: values[train] for target, values in corpus.targets.items()}
-        return predict(
-            fit_model(features, raw[train], targets, corpus.speakers[train], recipe), raw[test]
-        )
+        return predict(fit_model(features, raw[train], targets, groups[train], recipe), raw[test])
 
     folds = splits(corpus, protocol)
     with ThreadPoolExecutor(

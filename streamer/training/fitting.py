@@ -1,18 +1,18 @@
 """From feature vectors and targets to a model."""
 
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from streamer.errors import AffectError
 from streamer.features.sets import Features
 from streamer.jobs import cores
-from streamer.scoring.model import Head, Kernel, Model, ModelInfo, Target, softmax
+from streamer.scoring.model import Head, Kernel, Model, ModelInfo, Target, couple, softmax
 from streamer.timebase import Floats
 from streamer.training.bases import fit_bases, fit_scaling, halved, principal_axes
-from streamer.training.machines import Problem, Setting, kernel_between, pair_signs
+from streamer.training.machines import Problem, Setting, kernel_between
 from streamer.training.manifest import is_known
 from streamer.training.selection import measure_of, select_columns
 
@@ -135,18 +135,22 @@ def _fit_head(
     if not labels:
         head.interval = round(float(np.quantile(np.abs(held_out[:, 0] - sample.values), 0.8)), 3)
         return head, weights, intercept
-    mixing, bias = _calibrate(held_out, sample)
-    return head, weights @ mixing, intercept @ mixing + bias
+    steepness, head.sharpness = _calibrate(held_out, sample)
+    return head, weights * steepness, intercept * steepness
 
 
-def _calibrate(decisions: Floats, problem: Problem) -> tuple[Floats, Floats]:
-    """The linear map from the pairs' outputs to log-odds, fitted on held-out speakers."""
-    fitted = LogisticRegression(C=1.0, class_weight="balanced", max_iter=1000)
-    fitted.fit(decisions, problem.values, problem.weights)
-    mixing, bias = fitted.coef_.T, fitted.intercept_
-    if problem.classes == 2:
-        mixing, bias = -mixing @ pair_signs(2) / 2, -bias @ pair_signs(2) / 2
-    return mixing.astype(np.float32), bias.astype(np.float32)
+def _calibrate(decisions: Floats, problem: Problem) -> tuple[float, float]:
+    """The factors before and after coupling that give held-out speakers the best log-loss."""
+    balance = problem.weights / np.bincount(problem.values, problem.weights)[problem.values]
+
+    def loss(factors: tuple[float, float]) -> float:
+        shares = softmax(factors[1] * couple(factors[0] * decisions, problem.classes))
+        return float(-balance @ np.log(shares[np.arange(len(shares)), problem.values] + 1e-3))
+
+    return min(
+        itertools.product((2.0, 3.0, 4.0, 6.0), np.geomspace(0.02, 2, 21).round(3).tolist()),
+        key=loss,
+    )
 
 
 def _keep_support(model: Model, points: Floats, most: int) -> None:

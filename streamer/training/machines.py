@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.svm import SVC, SVR
 
-from streamer.scoring.model import Kernel, kernel_matrix, products_and_distances
+from streamer.scoring.model import Kernel, couple, kernel_matrix, products_and_distances
 from streamer.timebase import Floats
 
 FOLDS = 5
 _GAMMAS = {"rbf": (0.1, 0.3, 1.0), "linear": (1.0,)}  # over the points' total variance
-_RATING_COSTS, _CLASS_COSTS = (0.1, 0.3, 1.0, 3.0), (1.0, 4.0, 16.0)
+_RATING_COSTS, _CLASS_COSTS = (0.1, 0.3, 1.0, 3.0), (2.0, 8.0, 32.0)
 _EPSILON = 0.05
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -109,22 +109,13 @@ class Problem:
         return outputs
 
     def merit(self, outputs: Floats) -> float:
-        """Mean recall of the pairs' votes, or minus the squared error."""
+        """Mean recall, or minus the squared error."""
         if not self.classes:
             return -float(np.mean((outputs[:, 0] - self.values) ** 2))
-        votes = np.tanh(4 * outputs) @ pair_signs(self.classes)
-        right = votes.argmax(axis=1) == self.values
+        right = couple(4 * outputs, self.classes).argmax(axis=1) == self.values
         return float(np.mean([right[self.values == label].mean() for label in set(self.values)]))
 
     def search(self, kernel: Kernel) -> tuple[Setting, Floats]:
         """The best setting of the grid, with its held-out outputs."""
         trials = ((setting, self.held_out(setting)) for setting in self.settings(kernel))
         return max(trials, key=lambda trial: self.merit(trial[1]))
-
-
-def pair_signs(classes: int) -> Floats:
-    """(pairs, classes): +1 for the class that a positive output favours, -1 for the other."""
-    identity = np.eye(classes, dtype=np.float32)
-    return np.array(
-        [identity[i] - identity[j] for i, j in itertools.combinations(range(classes), 2)]
-    )
