@@ -1,6 +1,8 @@
 """Loading the compiled loops before they are needed. The first run compiles them."""
 
+import sys
 from contextlib import AbstractContextManager
+from importlib import import_module
 
 import numpy as np
 from numba.core import event
@@ -24,6 +26,13 @@ class _Progress(event.Listener):  # type: ignore[misc]
 
 
 def showing_compilation() -> AbstractContextManager[None]:
+    if "scipy.linalg" not in sys.modules:
+        # numba would load SciPy's BLAS, which no loop here uses, for 20 MB and a tenth of a second.
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules["scipy.linalg"]
     shown: AbstractContextManager[None] = event.install_listener("numba:compile", _Progress())
     return shown
 

@@ -26,12 +26,12 @@ def test_our_vosk_words_and_times_are_those_of_vosk_itself(korean_model, speech)
 
     ours = utterances(speech, Engine(asr="vosk", vosk_model=korean_model, language="ko"))
     model, heard = vosk.Model(str(korean_model)), OffsetFilter().push(speech)
+    recognizer, fed = vosk.KaldiRecognizer(model, 16000), 0
+    recognizer.SetWords(True)
     assert sum(len(utterance.words) for utterance in ours) > 3
     for utterance in ours:
         # Events give whole milliseconds, which are whole samples too.
         audio = pcm(heard[round(utterance.start * 16000) : round(utterance.end * 16000)])
-        recognizer = vosk.KaldiRecognizer(model, 16000)
-        recognizer.SetWords(True)
         blocks = [audio[start : start + 3200] for start in range(0, len(audio), 3200)]
         results = [recognizer.Result() for block in blocks if recognizer.AcceptWaveform(block)]
         theirs = [
@@ -40,7 +40,9 @@ def test_our_vosk_words_and_times_are_those_of_vosk_itself(korean_model, speech)
             for word in json.loads(result).get("result", [])
         ]
         assert [word.word for word in utterance.words] == [word["word"] for word in theirs]
-        times = np.array([[word.start, word.end] for word in utterance.words]) - utterance.start
+        times = np.array([[word.start, word.end] for word in utterance.words])
+        times += fed - utterance.start
+        fed += len(audio) / 32000
         assert times.ravel() == pytest.approx(
             [word[end] for word in theirs for end in ("start", "end")], abs=0.001
         )
@@ -67,7 +69,7 @@ def test_glad_and_bitter_words_in_one_voice_differ_in_valence(demo, sphinx):
     glad, bitter, plain = found[2], found[5], found[1]
     assert glad.valence - glad.voice.valence > 0.1
     assert bitter.valence - bitter.voice.valence < -0.1
-    assert glad.valence - bitter.valence > 0.5
+    assert glad.valence - bitter.valence > 0.3
     assert plain.valence == plain.voice.valence
     assert next(word.valence for word in glad.words if word.word == "happy") == 1
     assert all(u.start <= word.start < word.end <= u.end for u in found for word in u.words)

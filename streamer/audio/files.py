@@ -51,6 +51,8 @@ class AudioFile:
         options = {"protocol_whitelist": "file"}
         if pipe:  # a live pipe cannot wait for seconds of probing
             options |= {"probesize": "32", "max_probe_packets": "1", "max_size": "1024"}
+        elif path.suffix.lower() == ".wav":  # probing would cost a third of a short clip's time
+            options |= {"probesize": "32", "max_probe_packets": "1", "max_size": "32768"}
         try:
             self._container = av.open(
                 pipe or str(path.absolute()), "r", options=options, metadata_errors="replace"

@@ -12,8 +12,8 @@ from streamer.audio.source import Block, Item, Moment, Trouble, steady_time
 from streamer.errors import AffectError
 from streamer.timebase import Floats
 
-_RING_SECONDS = 20
-_BLOCK_SECONDS = 0.02
+_RING_SECONDS = 10
+_BLOCK_SECONDS = 0.032
 _WATCHDOG_SECONDS = 2.0
 _START_SECONDS = 5.0  # a sound server can take a while over the first block
 _RETRY_SECONDS = 0.5

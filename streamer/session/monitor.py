@@ -11,7 +11,7 @@ from streamer.events import Error, Event
 from streamer.session.running import RunningSession
 
 # Seconds between looks at the source. Silence can wait; the end of an utterance cannot.
-_IDLE_PACE, _SPEECH_PACE, _WORDS_PACE = 0.1, 0.02, 0.01
+_IDLE_PACE, _SPEECH_PACE, _WORDS_PACE = 0.2, 0.01, 0.01
 _LAST_WORDS_SECONDS = 3.0  # when told to stop; at the end of the input all words are waited for
 
 Publish = Callable[[list[Event]], None]

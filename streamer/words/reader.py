@@ -1,6 +1,7 @@
 """From an utterance's audio to its rated words."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -81,7 +82,7 @@ class DirectTranscriber:
         self._reader = reader
         self._partials = partials
         self._open: dict[int, _Open] = {}
-        self._memory: dict[str, str] = {}
+        self._memory: dict[str, Any] = {}
         self._ready: list[Transcript] = []
 
     def feed(self, utterance: int, samples: Floats) -> None:

@@ -9,6 +9,8 @@ from streamer.errors import AffectError
 from streamer.events import Word
 from streamer.timebase import FRAME_RATE, RATE
 
+_VOSK_LIFETIME = 300 * RATE  # samples of speech
+
 
 class Decoding(Protocol):
     """One utterance. Its word times start at zero."""
@@ -21,7 +23,7 @@ class Decoding(Protocol):
 
 
 class Recognizer(Protocol):
-    def begin(self, memory: dict[str, str]) -> Decoding:
+    def begin(self, memory: dict[str, Any]) -> Decoding:
         """`memory` carries what was learnt of a stream's sound from one utterance to the next."""
 
 
@@ -38,18 +40,24 @@ class Vosk:
                 f"Vosk cannot load the model in {folder}. Unpack it again.", "bad_model"
             ) from error
 
-    def begin(self, memory: dict[str, str]) -> Decoding:
-        # A fresh recogniser each time: a reused one grows, and shifts its word times.
-        return _VoskDecoding(self._start(self._model, RATE))
+    def begin(self, memory: dict[str, Any]) -> Decoding:
+        idle = memory.setdefault("idle", [])
+        recognizer, heard = idle.pop() if idle else (self._start(self._model, RATE), 0)
+        return _VoskDecoding(recognizer, heard, idle)
 
 
 class _VoskDecoding:
-    def __init__(self, recognizer: Any) -> None:
+    """A stream reuses its recogniser, which is then four times as fast, but grows and counts
+    its word times from the first sample that it ever `heard`."""
+
+    def __init__(self, recognizer: Any, heard: int, idle: list[tuple[Any, int]]) -> None:
         recognizer.SetWords(True)
-        self._recognizer = recognizer
+        self._recognizer, self._heard, self._idle = recognizer, heard, idle
+        self._offset = heard / RATE
         self._words: list[Word] = []
 
     def accept(self, pcm: bytes) -> None:
+        self._heard += len(pcm) // 2
         if self._recognizer.AcceptWaveform(pcm):
             self._keep(self._recognizer.Result())
 
@@ -59,14 +67,16 @@ class _VoskDecoding:
 
     def finish(self) -> list[Word]:
         self._keep(self._recognizer.FinalResult())
+        if self._heard < _VOSK_LIFETIME:
+            self._idle.append((self._recognizer, self._heard))
         return self._words
 
     def _keep(self, result: str) -> None:
         self._words += [
             Word(
                 word=item["word"],
-                start=item["start"],
-                end=item["end"],
+                start=item["start"] - self._offset,
+                end=item["end"] - self._offset,
                 confidence=round(item["conf"], 3),
             )
             for item in json.loads(result).get("result", [])
@@ -87,12 +97,12 @@ class Sphinx:
         # Without the later passes an utterance ends at once, but words have no confidence.
         return pocketsphinx.Decoder(fwdflat=False, bestpath=False, maxhmmpf=3000, loglevel="FATAL")
 
-    def begin(self, memory: dict[str, str]) -> Decoding:
+    def begin(self, memory: dict[str, Any]) -> Decoding:
         return _SphinxDecoding(self._idle.pop() if self._idle else self._load(), self._idle, memory)
 
 
 class _SphinxDecoding:
-    def __init__(self, decoder: Any, idle: list[Any], memory: dict[str, str]) -> None:
+    def __init__(self, decoder: Any, idle: list[Any], memory: dict[str, Any]) -> None:
         self._decoder, self._idle, self._memory = decoder, idle, memory
         decoder.reinit_feat()  # forget the stream that used it last
         if "cepstral_mean" in memory:
