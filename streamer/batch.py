@@ -54,7 +54,10 @@ class Job:
                     yield session.feed(block)
             if session.analyzer.position < 1 / RATE:
                 raise AffectError("The file holds no audio.", "bad_input")
+            reported = session.recording_failure
             yield session.end("finished")
+            if not reported and (cause := session.recording_failure):
+                yield [Error(code="recording_failed", message=cause)]
         except (AffectError, OSError) as error:
             cause = str(error) if isinstance(error, AffectError) else f"{error.strerror}."
             named = (

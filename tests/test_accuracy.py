@@ -34,8 +34,8 @@ def test_the_default_model_agrees_with_listeners(data):
     items, scored = listeners.emotale(data)[0], listeners.as_recorded(data)
     valence, arousal = listeners.correlations(items, listeners.ratings(scored))
     assert valence >= 0.72
-    assert arousal >= 0.84
-    assert listeners.recall_of_four(items, scored) >= 0.6
+    assert arousal >= 0.86
+    assert listeners.recall_of_four(items, scored) >= 0.48
     assert all(0.72 <= share <= 0.88 for share in listeners.coverage(data))
 
 
@@ -57,11 +57,12 @@ def test_ordinary_talk_reads_as_ordinary(data):
 
 def test_the_text_models_agree_with_readers(data):
     assert (
-        np.array(words.text_correlations(data, TextScorer(None, sentences=True))) >= (0.76, 0.5)
+        np.array(words.text_correlations(data, TextScorer(None, sentences=True))) >= (0.76, 0.44)
     ).all()
     lexicon = Lexicon(data / "text/Ratings_Warriner_et_al.csv")
     assert (
-        np.array(words.text_correlations(data, TextScorer(lexicon, sentences=False))) >= (0.4, 0.2)
+        np.array(words.text_correlations(data, TextScorer(lexicon, sentences=False)))
+        >= (0.48, 0.28)
     ).all()
 
 

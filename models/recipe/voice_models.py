@@ -1,7 +1,7 @@
 """models/voice and models/hm: SVRs and an SVM, fitted with the code of `affect train`."""
 
 import hashlib
-import re
+import math
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,6 +34,8 @@ _PRIOR = {
     "disgust": 0.02,
 }
 _PULL = 10.0
+# Odds calibrated on the training corpora are far too sure on any other. No label changes by this.
+_SOFTENING = 0.25
 
 
 @dataclass
@@ -127,11 +129,11 @@ def _fit(name: str, takes: list[Take], raw: Floats, features: Features, recipe: 
     model.arrays["valence.intercept"] -= zero
 
     head = model.info.heads["emotion"]
-    head.prior = np.log([_PRIOR[label] for label in head.labels]).round(3).tolist()
+    head.prior = [round(_SOFTENING * math.log(_PRIOR[label]), 3) for label in head.labels]
     head.places = [
         (v / 2, a / 2) for v, a in map(corpora.PLACES.get, head.labels)
     ]  # milder than acted
-    head.pull = _PULL
+    head.pull, head.sharpness = _SOFTENING * _PULL, _SOFTENING * head.sharpness
     model.arrays["emotion.neutral"] = neutral_odds(model, raw[labels == "neutral"])
     model.info.name = name
     model.info.training = {
@@ -160,22 +162,18 @@ def build(data: Path, work: Path, models: Path) -> None:
     encoder, takes = models / "voice" / ENCODER_FILE, training_takes(data)
     raw = measure(takes, data, work, encoder)
     both, paper = Features("hm+encoder"), Features("hm")
-    # Fine spectral detail tells of the words and the microphone more than of the voice.
-    detail = np.array(
-        [0.3 if re.search(r"mfcc([5-9]|1\d)", name) else 1 for name in both.columns], np.float32
-    )
     fixed = {"valence": (0.8, 0.2), "arousal": (0.3, 0.1), "emotion": (0.5, 1.0)}
     default = _fit(
         "voice",
         takes,
         raw,
         both,
-        Recipe(components=160, max_support=3000, emphasis=detail, fixed=fixed),
+        Recipe(components=160, max_support=3000, fixed=fixed),
     )
 
     spoken, columns = [n for n, take in enumerate(takes) if not take.wordless], both.spans["hm"]
     fixed = {"valence": (0.15, 0.5), "arousal": (0.15, 0.3), "emotion": (0.3, 2.0)}
-    recipe = Recipe(max_support=1000, emphasis=detail[columns], fixed=fixed)
+    recipe = Recipe(max_support=1000, fixed=fixed)
     for model in (
         default,
         _fit("hm", [takes[n] for n in spoken], raw[spoken, columns], paper, recipe),

@@ -2,8 +2,8 @@
 
 import numpy as np
 import soxr
-from numba import njit
 
+from streamer.compiling import compiled
 from streamer.errors import AffectError
 from streamer.timebase import RATE, Floats
 
@@ -56,7 +56,7 @@ class Conditioner:
         return self.push(np.zeros((0, width), np.float32), last=True)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def _mix(samples: Floats, state: np.ndarray) -> Floats:
     """Weigh channels by their recent power, and turn over those in opposite phase.
 
@@ -89,7 +89,7 @@ class OffsetFilter:
         return _subtract_mean(np.ascontiguousarray(samples), self._state)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _subtract_mean(samples: Floats, state: np.ndarray) -> Floats:
     mean, count = state[0], state[1]
     out = np.empty(len(samples), np.float32)

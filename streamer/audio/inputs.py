@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,7 +69,7 @@ class InputSource:
             self._input.channels,
         )
         self._paced = path != STDIN
-        self._blocks: queue.Queue[Block | AffectError | None] = queue.Queue(32)
+        self._blocks: queue.Queue[list[Item] | AffectError | None] = queue.Queue(32)
         self._closed = threading.Event()
         self._reader = threading.Thread(target=self._fill, name="input", daemon=True)
 
@@ -81,7 +82,11 @@ class InputSource:
             return []
         if isinstance(item, AffectError):
             raise item
-        return None if item is None else [item]
+        return item
+
+    def interrupt(self) -> None:
+        with suppress(queue.Full):
+            self._blocks.put_nowait([])
 
     def close(self) -> None:
         self._closed.set()
@@ -98,7 +103,7 @@ class InputSource:
                 time.sleep(max(0, due - steady_time()))
                 if self._closed.is_set():
                     return
-                self._blocks.put(Block(samples, Moment.at(due)))
+                self._blocks.put([Block(samples, Moment.at(due))])
             self._blocks.put(None)
         except (AffectError, OSError) as error:
             self._blocks.put(AffectError(str(error), "bad_input"))

@@ -1,7 +1,6 @@
 """Capturing a microphone, and finding it again after it vanishes."""
 
 import threading
-import time
 from contextlib import suppress
 from typing import Any
 
@@ -31,15 +30,17 @@ class Microphone:
         self._overflowed = self._missing = self._hung = False
         self._gone = "device_lost", f"The microphone '{self.name}' was gone."
         self._stream: Any = None
+        self._interrupted = threading.Event()
         self._patience = _START_SECONDS
         self._open()
 
     def read(self, pace: float) -> list[Item]:
-        time.sleep(pace)
+        waited = 0 if self._interrupted.wait(pace) else pace
+        self._interrupted.clear()
         overwritten, samples, stamp = self._ring.read()
         if not len(samples):
             # Waits are counted, not timed: a stalled computer is not a missing microphone.
-            self._patience -= pace
+            self._patience -= waited
             return self._recover() if self._patience <= 0 else []
         self._patience = _WATCHDOG_SECONDS
         items = self._losses.known_loss(overwritten, OVERRUN) if overwritten else []
@@ -50,6 +51,9 @@ class Microphone:
             self._losses.expect_loss(OVERRUN)
         self._overflowed = self._missing = False
         return items + self._losses.push(Block(samples, Moment.at(stamp)))
+
+    def interrupt(self) -> None:
+        self._interrupted.set()
 
     def close(self) -> None:
         if stream := self._stream:

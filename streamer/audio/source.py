@@ -58,4 +58,7 @@ class Source(Protocol):
     def read(self, pace: float) -> list[Item] | None:
         """What came in, after waiting about `pace` seconds at most. None at the end."""
 
+    def interrupt(self) -> None:
+        """Make `read` return now. For any thread."""
+
     def close(self) -> None: ...

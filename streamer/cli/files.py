@@ -88,6 +88,8 @@ def pitch(options: Namespace) -> None:
         for block in signal_blocks(options.file, options.channel):
             write(tracker.push(block))
         write(tracker.finish())
+    if not written:
+        raise AffectError(f"{options.file}: The file holds no audio.")
 
 
 def text_options(parser: ArgumentParser) -> None:

@@ -1,10 +1,8 @@
 """Running a monitor or a replay behind the websocket, with the dashboard or JSON in front."""
 
 import asyncio
-import os
 import signal
 import ssl
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from typing import Protocol
@@ -49,19 +47,6 @@ def address(server: Server, path: str, *, reveal: bool) -> str:
     return f"{server.url}{path}" + (f"?token={server.access.token}" if reveal else "")
 
 
-@contextmanager
-def _native_stderr_muted() -> Iterator[None]:
-    """ALSA and Kaldi write straight to the terminal, over the dashboard."""
-    kept = os.dup(2)
-    with open(os.devnull, "wb") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
-
-
 async def host(
     make_producer: Callable[[], Producer],
     access: Access,
@@ -77,7 +62,8 @@ async def host(
             producer = make_producer()
             server.controllers[""] = producer.accepts, producer.control
             outer.enter_context(on_interrupt(producer.stop))
-            say(f"Events: {address(server, '/events', reveal=reveal)}")
+            notes = [f"Events: {address(server, '/events', reveal=reveal)}", *notes]
+            say(notes[0])
             viewing = None if as_json else await _start_dashboard(outer, server, producer, notes)
 
             async def hand_over(events: list[Event]) -> None:
@@ -117,9 +103,7 @@ async def _start_dashboard(
     client = await stack.enter_async_context(
         connect(server.url, token=server.access.token, tls=tls, patience=1)
     )
-    if sys.stdout.isatty() and sys.stdin.isatty():
-        stack.enter_context(_native_stderr_muted())
-    dashboard = Dashboard(client, producer.stop, [f"Events: {server.url}/events", *notes])
+    dashboard = Dashboard(client, producer.stop, notes)
     viewing = asyncio.create_task(dashboard.run())
     viewing.add_done_callback(lambda _: producer.stop())
     return viewing

@@ -11,10 +11,10 @@ from streamer.controls import Control
 from streamer.dashboard.keyboard import Commands, key_presses
 from streamer.dashboard.layout import arrange
 from streamer.dashboard.panels import utterance_line
-from streamer.dashboard.screen import Painter
+from streamer.dashboard.screen import Painter, stderr_muted
 from streamer.dashboard.state import State
 from streamer.errors import AffectError
-from streamer.net.client import AsyncClient
+from streamer.net.async_client import AsyncClient
 from streamer.progress import say
 
 _RESIZE_CHECK_SECONDS = 0.25
@@ -39,7 +39,7 @@ class Dashboard:
         if not self._console.is_terminal or self._console.is_dumb_terminal:
             await self._print_lines()
             return
-        with self._console.screen(), key_presses(self._press):
+        with self._console.screen(), stderr_muted(), key_presses(self._press):
             painting = asyncio.create_task(self._paint())
             try:
                 async for event in self._client:

@@ -1,6 +1,8 @@
 """Painting only the parts of the terminal that changed."""
 
-from collections.abc import Hashable
+import os
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.control import Control
@@ -33,3 +35,16 @@ class Painter:
                         segments += [Control.move_to(area.x, area.y + row).segment, *line]
                     console.print(Segments(segments), end="", crop=False)
         self._shown = wanted
+
+
+@contextmanager
+def stderr_muted() -> Iterator[None]:
+    """ALSA writes straight to the terminal, over the dashboard."""
+    kept = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno() if os.isatty(2) else kept, 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)

@@ -67,6 +67,7 @@ class State:
             self.note("marker", f"Marker: {event.label}")
         elif isinstance(event, events.Status):
             self.paused, self.recording = event.paused, event.recording
+            self.levels.clear()
         elif isinstance(event, events.SessionEnd):
             self.ended, self.recording = True, False
             self.note("info", f"The session is over ({event.reason}).")

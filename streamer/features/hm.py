@@ -1,5 +1,7 @@
 """The 252 harmonic-model features of paper 1, section 2.3.4."""
 
+import re
+
 import numpy as np
 
 from streamer.features.speech import Speech
@@ -21,6 +23,9 @@ COLUMNS = tuple(
     for name, unit in group.items()
     for statistic in _STATISTICS
 )
+
+# Fine spectral detail tells of the words and the microphone more than of the voice.
+EMPHASIS = tuple(0.3 if re.search(r"mfcc([5-9]|1\d)", name) else 1.0 for name in COLUMNS)
 
 
 def semitones(hertz: Floats) -> Floats:

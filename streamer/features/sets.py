@@ -23,6 +23,7 @@ class FeatureSet:
     columns: tuple[str, ...]
     extract: Callable[[Speech], Floats] | None
     curves: int = 0
+    emphasis: tuple[float, ...] = ()  # multiplies each standardised column
 
     @property
     def raw_width(self) -> int:
@@ -38,7 +39,7 @@ _SETS = {
     item.name: item
     for item in (
         FeatureSet("encoder", _numbered("encoder_", encoder.WIDTH), Speech.encoded),
-        FeatureSet("hm", hm.COLUMNS, hm.extract),
+        FeatureSet("hm", hm.COLUMNS, hm.extract, emphasis=hm.EMPHASIS),
         FeatureSet("moments", moments.COLUMNS, moments.extract),
         FeatureSet(
             "fda",
@@ -84,6 +85,9 @@ class Features:
         ]
         self.name = "+".join(item.name for item in self.sets)
         self.columns = [column for item in self.sets for column in item.columns]
+        self.emphasis = np.concatenate(
+            [item.emphasis or np.ones(len(item.columns)) for item in self.sets], dtype=np.float32
+        )
         ends = np.cumsum([item.raw_width for item in self.sets]).tolist()
         self.raw_width: int = ends[-1]
         self.spans = {

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from streamer.compiling import compiled
 from streamer.timebase import RATE, Floats
 
 WINDOW = 1600  # holds five periods of the lowest voice
@@ -16,7 +16,7 @@ _RESOLVED_HZ = 100  # below this the harmonics' peaks overlap, and the matched f
 _MAX_HNR_DB = 50.0
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def _phasors(step: float, count: int) -> tuple[Floats, Floats]:
     """cos and sin of ``step * t`` for t from 0, by rotation."""
     cos, sin = np.empty(count, np.float32), np.empty(count, np.float32)
@@ -27,7 +27,7 @@ def _phasors(step: float, count: int) -> tuple[Floats, Floats]:
     return cos, sin
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def _fit(window: Floats, period: float, periods: int) -> tuple[Floats, Floats, float]:
     """Least-squares harmonic amplitudes, the model's middle period, and the HNR in dB.
 
@@ -78,7 +78,7 @@ def _fit(window: Floats, period: float, periods: int) -> tuple[Floats, Floats, f
     return amplitudes, template, 10 * math.log10(max(total - noise, 0.05 * total) / noise)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def _spread(values: Floats) -> float:
     """Standard deviation over mean, corrected for the bias of a few values."""
     count, mean = len(values), values.mean()
@@ -88,7 +88,7 @@ def _spread(values: Floats) -> float:
     return math.sqrt(squares / (count - 1.5)) / (abs(mean) + 1e-12)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def _perturbation(
     window: Floats, template: Floats, period: float, periods: int
 ) -> tuple[float, float, float]:
@@ -127,7 +127,7 @@ def _perturbation(
     return _spread(lengths), _spread(heights), float(lengths.mean())
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def measure(signal: Floats, hop: int, pitch: Floats) -> Floats:
     """HNR (dB), H12 (dB), jitter and shimmer (fractions) per frame; zeros where unvoiced.
 

@@ -1,8 +1,8 @@
 """How well a harmonic model explains each frame (paper 1, section 2.3.1)."""
 
 import numpy as np
-from numba import njit
 
+from streamer.compiling import compiled
 from streamer.timebase import RATE, Floats
 
 WINDOW = 640  # two periods of the lowest voice
@@ -21,7 +21,7 @@ _EMPHASIS = (
 ).astype(np.float32)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def whiten(power: Floats, background: Floats, levels: Floats) -> float:
     """Turn down hum and rumble in `power`, in place; return its dB above the background.
 
@@ -48,7 +48,7 @@ def whiten(power: Floats, background: Floats, levels: Floats) -> float:
     return float(10 * np.log10(total / levels[0]))
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def explained_share(power: Floats, candidates: Floats, out: Floats) -> None:
     """For each candidate pitch, the share of the power that its best model explains.
 
@@ -69,7 +69,7 @@ def explained_share(power: Floats, candidates: Floats, out: Floats) -> None:
         out[index] = best
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def refine(power: Floats, pitch: float) -> float:
     """Move a pitch off the search grid: a weighted least-squares fit to its harmonics' peaks."""
     moment, weight = 0.0, 0.0

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from streamer.compiling import compiled
 from streamer.frames.framing import Framer, hann, power_spectra
 from streamer.frames.likelihood import BINS, FFT_SIZE, WINDOW, explained_share, refine, whiten
 from streamer.timebase import HOP, Floats
@@ -83,7 +83,7 @@ class PitchTracker:
         return self.push(np.zeros(LOOK_AHEAD - 1, np.float32))
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def _unvoiced_share(frame: int, best_share: Floats, band_db: Floats, peak_db: Floats) -> float:
     """The unvoiced state's likelihood: higher in weak frames, and where the level jumps."""
     now = frame % _HISTORY
@@ -104,7 +104,7 @@ def _unvoiced_share(frame: int, best_share: Floats, band_db: Floats, peak_db: Fl
     return float(_UNVOICED_SHARE + best_share[now] - smoothed + weak + fading + rising)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def _viterbi_step(
     score: Floats, share: Floats, unvoiced_share: float, came_from: NDArray[np.int32]
 ) -> None:
@@ -129,7 +129,7 @@ def _viterbi_step(
     score[unvoiced] = max(previous[leader] - _SWITCH_COST, previous[unvoiced]) + unvoiced_share
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def _decode(
     spectra: Floats,
     short_spectra: Floats,

@@ -41,6 +41,10 @@ class Head(msgspec.Struct, kw_only=True):
     places: list[tuple[float, float]] = []
     pull: float = 0.0
 
+    def attraction(self, ratings: np.ndarray) -> Floats:
+        """What rows of (valence, arousal) add to the labels' log-odds."""
+        return -self.pull * np.square(ratings[..., None, :] - self.places).sum(axis=-1)
+
 
 class ModelInfo(msgspec.Struct, kw_only=True):
     format: int = FORMAT
@@ -132,8 +136,7 @@ class Model:
                 values = head.sharpness * couple(values, len(head.labels)) + (head.prior or 0)
             outputs[target] = values
         if (emotion := self.info.heads.get("emotion")) and emotion.places:
-            ratings = np.hstack([outputs[rating] for rating in RATINGS])[:, None]
-            outputs["emotion"] -= emotion.pull * np.square(ratings - emotion.places).sum(axis=2)
+            outputs["emotion"] += emotion.attraction(np.hstack([outputs[name] for name in RATINGS]))
         return outputs
 
     def save(self, folder: Path) -> None:

@@ -10,8 +10,6 @@ from streamer.errors import AffectError
 from streamer.events import Utterance
 from streamer.scoring.model import Model, Target
 
-_EMOTION_SHARE = 1.0
-
 
 class Profile(msgspec.Struct, kw_only=True):
     """`offsets` are subtracted from the outputs of the `model` that they were measured with."""
@@ -30,7 +28,7 @@ class Profile(msgspec.Struct, kw_only=True):
             if target == "emotion":
                 shares = np.array([list((each.emotions or {}).values()) for each in ordinary])
                 usual = np.average(np.log(shares + 1e-4), axis=0, weights=seconds)
-                offset = _EMOTION_SHARE * (usual - model.arrays.get("emotion.neutral", usual))
+                offset = usual - model.arrays.get("emotion.neutral", usual)
             else:
                 offset = np.average(
                     [[getattr(each.voice, target)] for each in ordinary], 0, seconds

@@ -3,13 +3,16 @@
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
 
 from streamer.events import VoiceScores
 from streamer.scoring.fusion import bounded, fuse
-from streamer.scoring.model import RATINGS, Model, Target, softmax
+from streamer.scoring.model import RATINGS, Head, Model, Target, softmax
 from streamer.scoring.profile import Profile
 from streamer.timebase import Floats
 from streamer.words.transcript import Transcript
+
+_WORDS_PULL = 2  # they are new evidence, which the voice's own ratings are not
 
 UNSCORED: dict[str, Any] = {
     **dict.fromkeys(("valence", "arousal", "emotion", "emotions")),
@@ -28,6 +31,8 @@ class Scorer:
         final = voice = self._ratings(outputs)
         if transcript and "text" not in self.model.features:
             final = fuse(voice, transcript.scores)
+            if (emotion := self.model.info.heads.get("emotion")) and emotion.places:
+                outputs["emotion"] = _steered(emotion, outputs["emotion"], voice, final)
         elif transcript and transcript.statistics:  # this model weighs the words itself
             outputs = self._outputs(self.model.features.with_text(raw, transcript.statistics))
             final = self._ratings(outputs)
@@ -55,3 +60,11 @@ class Scorer:
         return VoiceScores(
             **{name: bounded(float(outputs[name][0])) for name in RATINGS if name in outputs}
         )
+
+
+def _steered(head: Head, odds: Floats, voice: VoiceScores, final: VoiceScores) -> Floats:
+    """The voice says whether there is an emotion; the words help to say which."""
+    before, after = head.attraction(np.array([astuple(voice), astuple(final)]))
+    steered, felt = odds + _WORDS_PULL * (after - before), np.array(head.labels) != "neutral"
+    steered += np.logaddexp.reduce(odds[felt]) - np.logaddexp.reduce(steered[felt])
+    return np.where(felt, steered, odds)

@@ -39,6 +39,7 @@ class Monitor:
             raise AffectError(
                 "Too many messages at once. Send them more slowly.", "busy"
             ) from error
+        self._source.interrupt()
 
     def stop(self) -> None:
         self._give_up_at = self._give_up_at or time.monotonic() + _LAST_WORDS_SECONDS

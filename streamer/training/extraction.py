@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from streamer.features.sets import Features
 from streamer.features.speech import Speech
 from streamer.jobs import spread
 from streamer.locations import VOICE_MODEL, private_cache
+from streamer.outputs import replacing
 from streamer.progress import track
 from streamer.scoring.model import ENCODER_FILE
 from streamer.timebase import RATE, Floats
@@ -105,30 +106,42 @@ class Extractor:
 
     def __call__(self, clip: Clip, cached: bool = False) -> Floats:
         raw = np.full(self.features.raw_width, np.nan, np.float32)
-        if clip.path and self.features.name != "text":
-            raw = (
-                self._recall(clip.path, clip)
-                if cached
-                else self.of_voice(clip.path, clip.start, clip.end)
+        path, span = clip.path, (clip.start, clip.end)
+
+        def recall(kind: object, compute: Callable[[], bytes]) -> bytes:
+            return (
+                _cached((kind, self.channel, span, _stamp(path)), compute)
+                if cached and path
+                else compute()
+            )
+
+        if path and self.features.name != "text":
+            kind = self.features.name, "encoder" in self.features and _stamp(self.encoder_path)
+            raw = np.frombuffer(
+                recall(kind, lambda: self.of_voice(path, *span).tobytes()), np.float32
             )
         if "text" not in self.features or not self.words.lexicon:
             return raw
         text = clip.text or ""
-        if clip.text is None and clip.path and self.words.recognizer:
-            text = self.transcribe(clip.path, clip.start, clip.end)
+        if clip.text is None and path and self.words.recognizer:
+            listener = self.words.recognizer, self.words.vosk_model
+            text = recall(listener, lambda: self.transcribe(path, *span).encode()).decode()
         statistics = self.words.lexicon.statistics(spoken_words(text))
         return self.features.with_text(raw, statistics) if statistics else raw
 
-    def _recall(self, path: Path, clip: Clip) -> Floats:
-        files = [path, self.encoder_path] if "encoder" in self.features else [path]
-        stamps = [(file.resolve(), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        key = repr((__version__, self.features.name, self.channel, clip.start, clip.end, stamps))
-        entry = private_cache("features") / hashlib.sha256(key.encode()).hexdigest()
-        if entry.exists() and entry.stat().st_size == 4 * self.features.raw_width:
-            return np.fromfile(entry, np.float32)
-        raw = self.of_voice(path, clip.start, clip.end)
-        raw.tofile(entry)
-        return raw
+
+def _stamp(file: Path) -> tuple[Path, int, int]:
+    return file.resolve(), file.stat().st_size, file.stat().st_mtime_ns
+
+
+def _cached(key: object, compute: Callable[[], bytes]) -> bytes:
+    entry = (
+        private_cache("features") / hashlib.sha256(repr((__version__, key)).encode()).hexdigest()
+    )
+    if not entry.exists():
+        with replacing(entry) as staged:
+            staged.write_bytes(compute())
+    return entry.read_bytes()
 
 
 def _too_long(path: Path) -> AffectError:

@@ -24,17 +24,13 @@ _WIDE = 400  # columns, from which they are projected down
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """`fixed` gives a target its (gamma times the total variance, cost), in place of the search.
-
-    `emphasis` multiplies each standardised column.
-    """
+    """`fixed` gives a target its (gamma times the total variance, cost), in place of the search."""
 
     kernel: Kernel = "rbf"
     select: bool = False
     jobs: int | None = None
     components: int = 256
     max_support: int = 3000
-    emphasis: Floats | float = 1.0
     fixed: dict[Target, tuple[float, float]] | None = None
 
 
@@ -51,7 +47,7 @@ def fit_model(
     bases = fit_bases(features, raw)
     model.arrays |= {f"basis.{name}": basis for name, basis in bases.items()}
     model.arrays |= fit_scaling(features.project(raw, bases))
-    model.arrays["scale"] /= recipe.emphasis
+    model.arrays["scale"] /= features.emphasis
     points = model.embed(raw)
     weights = np.ones(len(raw)) if weights is None else weights
 
