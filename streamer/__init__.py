@@ -1,5 +1,6 @@
 """Valence, arousal and emotion of speech, in real time."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from streamer.net.client import connect
     from streamer.session.reading import Session, load_session
     from streamer.settings import Settings
+
+# onnxruntime reports its use to Microsoft unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = [

@@ -109,6 +109,13 @@ def test_stdin_takes_wav_with_no_length(speech_file, reference, size):
     assert voices(analyzed("-", input=piped, text=False)).tolist() == reference.tolist()
 
 
+def test_tags_that_are_not_utf8_do_no_harm(speech_file, reference, tmp_path):
+    wav = speech_file.read_bytes()
+    tags = b"LIST\x12\0\0\0INFOINAM\6\0\0\0caf\xe9\0\0"
+    (tmp_path / "tagged.wav").write_bytes(wav[:36] + tags + wav[36:])
+    assert voices(analyzed(tmp_path / "tagged.wav")).tolist() == reference.tolist()
+
+
 def test_stdin_takes_raw_pcm_only_with_its_rate(speech, reference):
     assert (
         voices(analyzed("-", "--rate", 16000, input=pcm(speech), text=False)).tolist()

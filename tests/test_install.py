@@ -40,6 +40,20 @@ def test_the_wheel_holds_all_that_it_needs_within_50_mb(tmp_path, speech_file):
     assert (tmp_path / "site/streamer/demos/demo.opus").is_file()
 
 
+def test_onnxruntime_keeps_no_telemetry(tmp_path):
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("ORT_", "XDG_", "CI"))
+    }
+    subprocess.run(
+        [sys.executable, "-c", "import streamer; streamer.Engine()"],
+        env=env | {"HOME": str(tmp_path)},
+        check=True,
+    )
+    assert not list(tmp_path.rglob("*onnxruntime*"))
+
+
 def test_the_live_path_and_the_help_stay_light():
     def loaded(code):
         return subprocess.check_output(

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 import numpy as np
@@ -16,6 +16,10 @@ from streamer.timebase import Floats
 SUFFIXES = frozenset(
     ".wav .flac .mp3 .ogg .oga .opus .m4a .aac .aif .aiff .caf .wma .amr .3gp .w64 .au .sph "
     ".mp4 .mov .mkv .webm .avi".split()
+)
+# Before release 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
 
 
@@ -55,7 +59,7 @@ class AudioFile:
             options |= {"probesize": "32", "max_probe_packets": "1", "max_size": "32768"}
         try:
             self._container = av.open(
-                pipe or str(path.absolute()), "r", options=options, metadata_errors="replace"
+                pipe or str(path.absolute()), "r", options=options, **_LENIENT_TAGS
             )
         except (av.FFmpegError, OSError) as error:
             raise self._unreadable(error) from error
