@@ -52,7 +52,7 @@ class Job:
                 yield session.opening
                 for block in file.blocks():
                     yield session.feed(block)
-            if session.analyzer.position < 1 / RATE:
+            if session.analyzer.position * RATE < 0.5:  # not one sample
                 raise AffectError("The file holds no audio.", "bad_input")
             reported = session.recording_failure
             yield session.end("finished")

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -15,7 +16,7 @@ from streamer.errors import AffectError
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 20
-_NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-"))
+NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-"))
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII)
 
 
@@ -31,14 +32,17 @@ class Row(NamedTuple):
     def text(self, column: str) -> str:
         return self.cells.get(column, "")
 
-    def label(self, column: str) -> str | None:
-        label = " ".join(self.text(column).lower().split())
-        return None if label in _NO_VALUE - {"none"} else label
+    def label(self, column: str) -> str:
+        """A name, the same however it was typed."""
+        label = " ".join(
+            unicodedata.normalize("NFKC", self.text(column)).casefold().split()
+        ).rstrip(".")
+        return label
 
     def number(self, column: str) -> float:
         """NaN where the cell holds no value."""
         cell = self.text(column).lower().replace("\N{MINUS SIGN}", "-")
-        if cell in _NO_VALUE:
+        if cell in NO_VALUE:
             return math.nan
         if not _NUMBER.fullmatch(cell) or math.isinf(value := float(cell.replace(",", "."))):
             raise self.fault(f"{column} is '{self.text(column)}', which is not a plain number.")
@@ -134,6 +138,16 @@ class Scale(NamedTuple):
         usual = ((0, 1), (1, 5), (0, 4), (1, 7), (0, 6), (1, 9), (1, 10), (0, 10), (0, 100))
         return cls(
             *next(((a, b) for a, b in usual if a <= least and most <= b), (0, math.ceil(most)))
+        )
+
+
+def refuse_outlier(rows: list[Row], values: np.ndarray) -> None:
+    """A total, or 999 for "missing", would stretch a guessed scale and shrink every rating."""
+    sizes = np.nan_to_num(np.abs(values)).max(axis=1)
+    largest, others = sizes.max(), sizes[sizes < sizes.max()]
+    if len(others) > 1 and others.max() <= 10 and largest > max(10, 2 * others.max()):
+        raise rows[sizes.argmax()].fault(
+            f"{largest:g} is far beyond the other ratings. Clear it, or name the scale."
         )
 
 

@@ -64,6 +64,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, content):
     [
         (CLEAN.replace("4.5", "high"), "row 3: valence is 'high'"),
         (CLEAN.replace("1.5", "1,5"), "row 2: there are more cells"),
+        (CLEAN + "c.wav,Bo,999,joy\n", "row 4: 999 is far beyond"),
         (CLEAN.replace("Bo", ""), "row 3: the speaker is empty"),
         (CLEAN.replace("Ann", '"Ann'), "row 2: a quotation mark"),
         (CLEAN.replace("emotion", "valence"), "appears twice"),

@@ -13,10 +13,14 @@ _JUMP_OCTAVES = 0.7
 _NEIGHBOUR_FRAMES = 10  # across a longer break, an octave may be real
 
 
-@lru_cache(maxsize=1)  # `moments` and `fda` both ask
 def clean_contours(speech: Speech) -> tuple[Floats, Floats]:
     """Log pitch (ln Hz, NaN where unvoiced) and intensity (dB), without the outer silence."""
-    pitch = _second_pass(speech)
+    return _clean(speech, len(speech.frames))
+
+
+@lru_cache(maxsize=1)  # `moments` and `fda` both ask; the count tells an utterance that has grown
+def _clean(speech: Speech, frame_count: int) -> tuple[Floats, Floats]:
+    pitch = _second_pass(speech)[:frame_count]
     voiced = pitch > 0
     log_pitch = np.full(len(pitch), np.nan, np.float32)
     if voiced.any():
@@ -36,7 +40,7 @@ def _second_pass(speech: Speech) -> Floats:
     low, high = np.percentile(first[first > 0], (35, 65))
     floor = max(FLOOR_HZ, 0.72 * low - 10)
     tracker = PitchTracker(floor, min(CEILING_HZ, 1.9 * high + 10))
-    return np.concatenate((tracker.push(speech.samples), tracker.finish()))[: len(first)]
+    return np.concatenate((tracker.push(speech.samples), tracker.finish()))
 
 
 def repair_octave_jumps(octaves: Floats, frames: np.ndarray) -> Floats:

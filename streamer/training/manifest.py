@@ -11,7 +11,7 @@ import numpy as np
 
 from streamer.errors import AffectError
 from streamer.scoring.model import RATINGS, Target
-from streamer.tables import Row, Scale, rating_scales, read_table
+from streamer.tables import NO_VALUE, Row, Scale, rating_scales, read_table, refuse_outlier
 
 _NOT_A_RATER = re.compile(r"sd|std|se|var|mean|avg|median|min|max|n|count|z|norm|pred\w*|conf\w*")
 
@@ -46,6 +46,9 @@ def read_manifest(path: Path, scale: Scale | None = None) -> Corpus:
         lambda names: "path" in names or ("text" in names and len(names) > 1),
         "the column path, and any of speaker, valence, arousal, emotion, text, start and end",
     )
+    if not any(row.text("text") for row in rows):  # an empty column is no transcript
+        for row in rows:
+            row.cells.pop("text", None)
     corpus = Corpus([_clip(row, path.parent) for row in rows], _speakers(rows), {})
     if not rows[0].text("speaker"):
         corpus.notes.append("With no speaker column, each file counts as its own speaker.")
@@ -54,6 +57,8 @@ def read_manifest(path: Path, scale: Scale | None = None) -> Corpus:
     if ratings:
         width = max(values.size for values in ratings.values())
         columns = np.column_stack([np.resize(values, width) for values in ratings.values()])
+        if not scale:
+            refuse_outlier(rows, np.hstack(list(ratings.values())))
         scales = [scale] * len(ratings) if scale else rating_scales(columns)
         for (name, values), ends in zip(ratings.items(), scales, strict=True):
             _add_rating(
@@ -61,7 +66,8 @@ def read_manifest(path: Path, scale: Scale | None = None) -> Corpus:
             )
             if not scale:
                 corpus.notes.append(f"Reading {name} on a scale from {ends}; --scale changes that.")
-    emotions = np.array([row.label("emotion") or "" for row in rows])
+    emotions = np.array([row.label("emotion") for row in rows])
+    emotions[np.isin(emotions, list(NO_VALUE - {"none"}))] = ""
     if is_known(emotions).any():
         corpus.targets["emotion"] = emotions
     if not corpus.targets:
@@ -92,7 +98,7 @@ def _locate(name: str, folder: Path) -> Path:
 
 
 def _speakers(rows: list[Row]) -> np.ndarray:
-    named = [row.text("speaker").casefold() for row in rows]
+    named = [row.label("speaker") for row in rows]
     if not any(named):
         return np.array([row.text("path") or row.place for row in rows])
     if not all(named):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from streamer.errors import AffectError
-from streamer.tables import Scale, rating_scales, read_table
+from streamer.tables import Scale, rating_scales, read_table, refuse_outlier
 from streamer.words.spelling import spoken_words
 
 Rating = tuple[float, float]
@@ -40,6 +40,8 @@ class Lexicon:
         )
         word, *rated = _columns(header)
         values = [[row.number(column) for column in rated] for row in rows]
+        if not scale:
+            refuse_outlier(rows, np.array(values))
         scales = [scale] * 2 if scale else rating_scales(np.array(values))
         plain: dict[str, list[list[float]]] = {}
         senses: dict[str, list[list[float]]] = {}
