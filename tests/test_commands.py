@@ -165,6 +165,7 @@ def test_every_odd_file_is_read_right_or_refused_in_a_line(data):
     refused = [line.split(": ")[1] for line in done.stderr.splitlines()]
     assert sorted([*scored, *refused]) == sorted(map(str, files))
     assert len(scored) > 30
+    assert str(data / "formats/scipy/test-8000Hz-be-3ch-5S-24bit.wav") in refused
     for name in ("ms_adpcm.wav", "mono_int24.wav", "mono_float64.wav", "signed_24bit.wav"):
         samples, rate = soundfile.read(path := data / "formats/audiomentations" / name)
         ours = read_clip(path)

@@ -86,7 +86,7 @@ def test_the_microphone_vanishes_and_returns(microphone, speech):
         running("monitor", "--device", "pulse", "--asr", "none", env=microphone.env) as monitor,
         monitor.open() as viewer,
     ):
-        began = receive_until(viewer, lambda events: events[-1].get("at", 0) > 1)[-1]
+        began = receive_until(viewer, lambda events: events[-1].get("at", 0) > 4)[-1]
         microphone.stop()
         assert receive_until(viewer, coded("device_lost"))[-1]["type"] == "warning"
         microphone.start()
@@ -106,7 +106,7 @@ def test_a_starved_monitor_keeps_its_clock(microphone):
         running("monitor", "--device", "pulse", "--asr", "none", env=microphone.env) as monitor,
         monitor.open() as viewer,
     ):
-        began = receive_until(viewer, lambda events: events[-1].get("at", 0) > 1)[-1]
+        began = receive_until(viewer, lambda events: events[-1].get("at", 0) > 4)[-1]
         monitor.process.send_signal(signal.SIGSTOP)
         time.sleep(4)
         monitor.process.send_signal(signal.SIGCONT)

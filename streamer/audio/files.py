@@ -67,9 +67,10 @@ class AudioFile:
             if not self._container.streams.audio:
                 raise AffectError("There is no sound track.")
             self._stream = self._container.streams.audio[0]
-            if self._stream.codec_context is None:
-                raise AffectError("Its sample format has no decoder. Save it as 16-bit WAV.")
-            self.rate, self.channels = self._stream.rate, self._stream.channels
+            if self._stream.codec_context is None or (not pipe and self._is_misread(path)):
+                raise AffectError("Its sample format cannot be decoded. Save it as 16-bit WAV.")
+            decoder = self._stream.codec_context
+            self.rate, self.channels = decoder.sample_rate, decoder.channels
             check_format(self.rate, self.channels)
         except AffectError as error:
             self.close()
@@ -120,6 +121,16 @@ class AudioFile:
             for frame in frames:
                 yield from packer.resample(frame)
         yield from packer.resample(None)
+
+    def _is_misread(self, path: Path) -> bool:
+        """FFmpeg turns big-endian WAV, and 24 bits stored in four bytes, into noise."""
+        codec = self._stream.codec_context.name
+        if codec == "pcm_f24le":
+            return True
+        if codec not in ("pcm_s24le", "pcm_s32le", "pcm_f32le") or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return file.read(4) == b"RIFX"
 
     def _unreadable(self, error: Exception) -> AffectError:
         if isinstance(error, OSError) and error.errno in (2, 13, 21):

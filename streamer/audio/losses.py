@@ -10,6 +10,7 @@ OVERRUN = "overrun", "Audio was lost because the computer was too busy, or aslee
 
 _SUSPICIOUS = 0.1  # seconds late; a sound card reports smaller losses itself, or they do not matter
 _CATCH_UP = 0.3  # seconds that a backlog is given to arrive
+_SETTLING = 3.0  # seconds
 _MEMORY = 2.0  # seconds over which the usual delay is taken, so that it follows a card's drift
 
 
@@ -42,6 +43,10 @@ class LossDetector:
             self._waiting_since = now
         self._least_late = min(self._least_late, late) if self._held else late
         self._held.append(block)
+
+        if self._frames < _SETTLING * self._rate and late < _SETTLING and not self._cause:
+            self._origins.clear()  # a sound server starts with a burst, and then finds its pace
+            self._least_late = 0.0
 
         items: list[Item] = []
         if self._least_late > (0.005 if self._cause else _SUSPICIOUS):
