@@ -6,10 +6,10 @@ import numpy as np
 import soxr
 
 from benchmarks.common import table, utterances
+from benchmarks.words import without_words
 from recipe import augment, corpora
 from streamer import Engine
 from streamer.audio.clips import read_clip
-from streamer.audio.delexicalizer import delexicalized
 from streamer.audio.files import find_audio
 from streamer.scoring.model import RATINGS
 from streamer.scoring.profile import Profile
@@ -63,7 +63,7 @@ def voice(data):
         ["default, recogniser on", *agreement(items, whole(clips, Engine(asr="sphinx")))],
         [
             "default, delexicalised",
-            *agreement(items, whole(np.concatenate(list(delexicalized([c]))) for c in clips)),
+            *agreement(items, whole(map(without_words, clips))),
         ],
     ]
     table(["", "r valence", "r arousal", "CCC valence", "CCC arousal", "recall of four"], rows)

@@ -65,3 +65,7 @@ def parse(message: str | bytes, allowed: tuple[type[Control], ...]) -> Control:
     if not isinstance(control, allowed):
         raise AffectError(f"That message does not apply here. Types taken: {names}.", "bad_message")
     return control
+
+
+def too_many() -> AffectError:
+    return AffectError("Too many messages at once. Send them more slowly.", "busy")

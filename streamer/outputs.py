@@ -1,5 +1,6 @@
 """Writing a result so that a failure leaves what was there before."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,3 +22,8 @@ def replacing(path: Path) -> Iterator[Path]:
         staged.touch(0o600)  # results hold voices and words, so they start private
         yield staged
         staged.replace(path.resolve())
+
+
+def owner_only(path: str, flags: int) -> int:
+    """An `opener` whose new files only their owner can read."""
+    return os.open(path, flags, 0o600)

@@ -7,12 +7,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import webencodings
 
 from streamer.errors import AffectError
+
+Ratings = TypeVar("Ratings", float, np.ndarray)
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 20
@@ -114,7 +116,7 @@ class Scale(NamedTuple):
     def __str__(self) -> str:
         return f"{self.low:g} to {self.high:g}"
 
-    def normalise(self, rating: float) -> float:
+    def normalise(self, rating: Ratings) -> Ratings:
         return 2 * (rating - self.low) / (self.high - self.low) - 1
 
     @classmethod

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from streamer.features.speech import Speech
+from streamer.features.speech import ACTIVE_DB, Speech
 from streamer.timebase import Floats
 
-_ACTIVE_DB = -35
 _MEASURES = (
     *("f0", "energy", "subband1", "subband2", "subband3", "subband4", "centroid", "bandwidth"),
     *(f"mfcc{order}" for order in range(1, 14)),
@@ -27,7 +26,7 @@ def _mean_and_std(values: np.ndarray) -> tuple[float, float]:
 def extract(speech: Speech) -> Floats:
     """Table 2: what the paper's feature selection kept."""
     energy, pitch = speech.relative_energy(), speech.contour("f0")
-    active = energy > _ACTIVE_DB
+    active = energy > ACTIVE_DB
     contours: list[Floats] = [pitch[pitch > 0], energy[active]]
     contours += [speech.contour(name)[active] for name in _MEASURES[2:]]
     ratios = 1 - active.mean(), np.mean(pitch > 0)
@@ -36,7 +35,7 @@ def extract(speech: Speech) -> Floats:
 
 def extract_flatness(speech: Speech) -> Floats:
     """What it left out: spectral flatness, and its ratio to the centroid in kHz (RSS)."""
-    active = speech.relative_energy() > _ACTIVE_DB
+    active = speech.relative_energy() > ACTIVE_DB
     flatness = speech.contour("flatness")[active]
     rss = flatness / np.maximum(speech.contour("centroid")[active] / 1000, 1e-3)
     return np.array([*_mean_and_std(flatness), *_mean_and_std(rss)], np.float32)

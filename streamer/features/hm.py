@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from streamer.features.speech import Speech
+from streamer.features.speech import ACTIVE_DB, Speech
 from streamer.frames.spectral import MFCC_COUNT
 from streamer.frames.tracker import COLUMN
 from streamer.timebase import Floats
@@ -14,7 +14,6 @@ _SPECTRAL = {"energy": "db", "entropy": "ratio"} | {
     f"mfcc{order}": "np" for order in range(1, MFCC_COUNT + 1)
 }
 _STATISTICS = ("mean", "median", "std", "min", "max", "iqr")
-_ACTIVE_DB = -35  # pauses say more about the room than about the voice
 
 COLUMNS = tuple(
     f"hm_{name}{order}_{statistic}_{unit}"
@@ -39,9 +38,9 @@ def extract(speech: Speech) -> Floats:
     is_voiced = voiced[:, 0] > 0
     voiced[:, 0] = semitones(voiced[:, 0])
     spectral = speech.frames[:, [COLUMN[name] for name in _SPECTRAL]]
-    spectral[:, 0] = energy - 10 * np.log10(np.mean(10 ** (energy[energy > _ACTIVE_DB] / 10)))
+    spectral[:, 0] = energy - 10 * np.log10(np.mean(10 ** (energy[energy > ACTIVE_DB] / 10)))
     parts = []
-    for contours, used in ((voiced, is_voiced), (spectral, energy > _ACTIVE_DB)):
+    for contours, used in ((voiced, is_voiced), (spectral, energy > ACTIVE_DB)):
         parts += [
             _summarise(contours[used]),
             _summarise(np.diff(contours, axis=0)[used[1:] & used[:-1]]),

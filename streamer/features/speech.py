@@ -8,6 +8,8 @@ from streamer.features.encoder import Encoder, EncoderPool
 from streamer.frames.tracker import COLUMN, COLUMNS, FrameTracker
 from streamer.timebase import HOP, RATE, Floats
 
+ACTIVE_DB = -35  # below this lie pauses, which say more about the room than about the voice
+
 _PIECE = 10 * RATE  # keeps the work arrays of a long clip in the processor's cache
 _TRIM_DB = 28
 _TRIM_MARGIN = 12  # frames

@@ -13,6 +13,7 @@ import msgspec
 
 from streamer.errors import AffectError
 from streamer.locations import cache_folder, private_cache
+from streamer.outputs import owner_only
 
 DEFAULT_PORT = 8765
 
@@ -91,7 +92,7 @@ class LocalServer(msgspec.Struct):
 
 def announce(server: LocalServer, port: int) -> Path:
     path = private_cache("servers") / f"{port}.json"
-    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with open(path, "wb", opener=owner_only) as file:
         file.write(msgspec.json.encode(server))
     return path
 

@@ -12,13 +12,13 @@ from websockets.asyncio.server import ServerConnection
 
 from streamer.audio.pcm import PcmDecoder
 from streamer.audio.source import Block, Moment, steady_time
-from streamer.controls import Control, End, Flush, Mark, Pause, Resume, parse
+from streamer.controls import Control, End, Flush, Mark, Pause, Resume, parse, too_many
 from streamer.errors import AffectError
 from streamer.events import Event
 from streamer.net.hub import Viewer
 from streamer.net.query import StreamQuery
 from streamer.net.server import error_event
-from streamer.session.running import RunningSession
+from streamer.session.running import LAST_WORDS_SECONDS, RunningSession
 
 if TYPE_CHECKING:
     from streamer.net.streams import Streams
@@ -28,7 +28,6 @@ _SLICE_SECONDS = 0.5  # the most audio in one turn
 _INBOX_SECONDS = 2.0  # beyond this the socket is not read, which slows the sender
 _INBOX_CONTROLS = 100
 _UNREAD_BYTES = 16 << 20  # hours of events, for a client that sends everything before it reads
-_LAST_WORDS_SECONDS = 3.0
 
 
 @dataclass
@@ -61,7 +60,7 @@ class Stream:
 
     def control(self, control: Control) -> None:
         if len(self._inbox) > _INBOX_CONTROLS:
-            raise AffectError("Too many messages at once. Send them more slowly.", "busy")
+            raise too_many()
         self._put(control)
 
     def finish(self, reason: str) -> None:
@@ -194,7 +193,7 @@ class Stream:
     async def _conclude(self) -> None:
         session, compute = self.session, self._streams.compute
         self._publish(await compute(partial(session.control, Flush())))
-        give_up_at = steady_time() + _LAST_WORDS_SECONDS
+        give_up_at = steady_time() + LAST_WORDS_SECONDS
         while session.analyzer.awaiting_words and not (
             self._streams.stopping and steady_time() > give_up_at
         ):

@@ -5,14 +5,13 @@ import time
 from collections.abc import Callable
 
 from streamer.audio.source import Moment, Source
-from streamer.controls import Control, Flush, Mark, Pause, Resume
+from streamer.controls import Control, Flush, Mark, Pause, Resume, too_many
 from streamer.errors import AffectError
 from streamer.events import Error, Event
-from streamer.session.running import RunningSession
+from streamer.session.running import LAST_WORDS_SECONDS, RunningSession
 
 # Seconds between looks at the source. Silence can wait; the end of an utterance cannot.
-_IDLE_PACE, _SPEECH_PACE, _WORDS_PACE = 0.2, 0.01, 0.01
-_LAST_WORDS_SECONDS = 3.0  # when told to stop; at the end of the input all words are waited for
+_IDLE_PACE, _BUSY_PACE = 0.2, 0.01
 
 Publish = Callable[[list[Event]], None]
 
@@ -36,13 +35,11 @@ class Monitor:
         try:
             self._controls.put_nowait((control, Moment.now()))
         except queue.Full as error:
-            raise AffectError(
-                "Too many messages at once. Send them more slowly.", "busy"
-            ) from error
+            raise too_many() from error
         self._source.interrupt()
 
     def stop(self) -> None:
-        self._give_up_at = self._give_up_at or time.monotonic() + _LAST_WORDS_SECONDS
+        self._give_up_at = self._give_up_at or time.monotonic() + LAST_WORDS_SECONDS
 
     def run(self, send: Publish, /) -> None:
         def publish(events: list[Event]) -> None:
@@ -64,7 +61,7 @@ class Monitor:
         while session.analyzer.awaiting_words and time.monotonic() < (
             self._give_up_at or float("inf")
         ):
-            time.sleep(_WORDS_PACE)
+            time.sleep(_BUSY_PACE)
             publish(session.poll())
         publish(session.end(reason))
         self.failure = self.failure or session.recording_failure
@@ -72,15 +69,10 @@ class Monitor:
     def _listen(self, publish: Publish) -> None:
         session, analyzer = self._session, self._session.analyzer
         while not self._give_up_at:
-            pace = (
-                _WORDS_PACE
-                if analyzer.awaiting_words
-                else _SPEECH_PACE
-                if analyzer.hearing_speech
-                else _IDLE_PACE
-            )
+            busy = analyzer.awaiting_words or analyzer.hearing_speech
+            pace = _BUSY_PACE if busy else _IDLE_PACE
             if session.should_wait:
-                time.sleep(_WORDS_PACE)
+                time.sleep(_BUSY_PACE)
                 items = []
             elif (read := self._source.read(pace)) is None:
                 return

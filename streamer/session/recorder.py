@@ -12,6 +12,7 @@ from streamer.audio.delexicalizer import Delexicalizer
 from streamer.audio.wav import GrowingWav, write_all
 from streamer.errors import AffectError
 from streamer.events import PASSING, Event, encode
+from streamer.outputs import owner_only
 from streamer.session.layout import AUDIO_FILE, EVENTS_FILE, HEADER_FILE, Header, Recording
 from streamer.timebase import Floats
 
@@ -77,9 +78,7 @@ class Recorder:
         self._stored += len(signals)
 
     def _create(self, name: str) -> io.FileIO:
-        file = io.FileIO(
-            self.folder / name, "x", opener=lambda path, flags: os.open(path, flags, 0o600)
-        )
+        file = io.FileIO(self.folder / name, "x", opener=owner_only)
         self._files.append(file)
         return file
 

@@ -9,8 +9,7 @@ from contextlib import suppress
 
 import msgspec
 
-from streamer.controls import Control, Pause, Resume, Seek, Speed
-from streamer.errors import AffectError
+from streamer.controls import Control, Pause, Resume, Seek, Speed, too_many
 from streamer.events import Event, Playback, SessionEnd
 from streamer.session.reading import Session, event_time
 
@@ -22,7 +21,6 @@ class Replay:
     """Has the interface of `Monitor`. With `hold`, it pauses at the end and can be wound back."""
 
     accepts: tuple[type[Control], ...] = (Pause, Resume, Seek, Speed)
-    failure = None
 
     def __init__(
         self, session: Session, speed: float = 1, start: float = 0, *, hold: bool = False
@@ -60,9 +58,7 @@ class Replay:
         try:
             self._controls.put_nowait(control)
         except queue.Full as error:
-            raise AffectError(
-                "Too many messages at once. Send them more slowly.", "busy"
-            ) from error
+            raise too_many() from error
 
     def stop(self) -> None:
         self._stopped = True

@@ -14,6 +14,8 @@ from streamer.settings import Settings
 from streamer.timebase import Floats
 from streamer.words.process import ProcessTranscriber
 
+LAST_WORDS_SECONDS = 3.0  # when told to stop; at the end of the input all words are waited for
+
 _PAUSED = "paused", "Listening was paused."
 _CLOCK_EVERY = 30.0  # seconds; a sound card 200 ppm off drifts 6 ms in that time
 _AHEAD_SECONDS = 3.0

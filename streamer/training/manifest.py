@@ -61,9 +61,7 @@ def read_manifest(path: Path, scale: Scale | None = None) -> Corpus:
             refuse_outlier(rows, np.hstack(list(ratings.values())))
         scales = [scale] * len(ratings) if scale else rating_scales(columns)
         for (name, values), ends in zip(ratings.items(), scales, strict=True):
-            _add_rating(
-                corpus, name, 2 * (values - ends.low) / (ends.high - ends.low) - 1, rows, ends
-            )
+            _add_rating(corpus, name, ends.normalise(values), rows, ends)
             if not scale:
                 corpus.notes.append(f"Reading {name} on a scale from {ends}; --scale changes that.")
     emotions = np.array([row.label("emotion") for row in rows])

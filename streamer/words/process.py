@@ -168,10 +168,6 @@ class ProcessTranscriber:
         """Seconds of audio that the recogniser has yet to hear."""
         return self._backlog / RATE
 
-    @property
-    def busy(self) -> bool:
-        return self._unanswered > 0
-
     def close(self) -> None:
         self._process.streams -= 1
         self._send(None, None)
