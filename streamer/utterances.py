@@ -102,7 +102,7 @@ class Utterances:
             "prosody": summary,
             "quality": prosody.quality_flags(speech, summary),
         }
-        return fields, self._scorer.model.features.extract(speech) if speech.samples.any() else None
+        return fields, self._scorer.model.features.extract(speech) if speech.peaks.largest else None
 
     def _scored(
         self,

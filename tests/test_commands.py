@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import os
 import shutil
 import socket
@@ -214,6 +215,18 @@ def test_a_profile_moves_ordinary_speech_to_neutral(demo, speech_file, tmp_path)
         [0, 0], abs=0.02
     )
     assert_refused(affect("analyze", usual, "--profile", profile, "--model", "hm"), "was made for")
+
+
+def test_a_profile_is_made_through_the_microphone(microphone, demo, tmp_path):
+    command = [*AFFECT, "calibrate", "--device", "pulse", "-o", str(tmp_path / "me.json")]
+    with subprocess.Popen(command, env=microphone.env, stderr=subprocess.PIPE, text=True) as asking:
+        assert any("ordinary voice" in line for line in asking.stderr)
+        for piece in np.array_split(np.tile(demo, 2), 20):
+            if asking.poll() is None:
+                microphone.play(piece)
+        asking.terminate()
+    assert asking.returncode == 0
+    assert 20 <= json.loads((tmp_path / "me.json").read_text())["seconds"] < 27
 
 
 def test_doctor_explains_a_silent_microphone(microphone):

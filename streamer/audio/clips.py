@@ -26,7 +26,11 @@ def signal_blocks(
 def read_clip(
     path: Path, channel: int | None = None, start: float = 0, end: float = np.inf
 ) -> Floats:
-    samples = np.concatenate(list(signal_blocks(path, channel, start, end)))
+    return joined(list(signal_blocks(path, channel, start, end)), path, start)
+
+
+def joined(blocks: list[Floats], path: Path, start: float) -> Floats:
+    samples = np.concatenate(blocks)
     if not len(samples):
         raise AffectError(f"{path}: There is no audio" + (f" after {start} s." if start else "."))
     return samples

@@ -46,7 +46,6 @@ def _add_training(parser: ArgumentParser) -> None:
 
 def _extractor(options: Namespace, model: "Model | None", *, transcribed: bool) -> "Extractor":
     from streamer.features.sets import Features
-    from streamer.tables import Scale
     from streamer.training.extraction import Extractor
     from streamer.words.choice import choose_lexicon, choose_words
 
@@ -55,9 +54,12 @@ def _extractor(options: Namespace, model: "Model | None", *, transcribed: bool) 
     if model and model.encoder_path:
         extractor.encoder_path = model.encoder_path
     if "text" in features:
-        scale = Scale.parse(options.lexicon_scale) if options.lexicon_scale else None
         words = choose_words(
-            "none" if transcribed else options.asr, options.vosk_model, None, options.language
+            "none" if transcribed else options.asr,
+            options.vosk_model,
+            options.lexicon,
+            options.language,
+            options.lexicon_scale,
         )
         if not transcribed and not words.recognizer:
             raise AffectError(
@@ -66,7 +68,7 @@ def _extractor(options: Namespace, model: "Model | None", *, transcribed: bool) 
         if not transcribed:
             say(f"Transcribing with {words.recognizer_name}.")
         extractor.words = dataclasses.replace(
-            words, lexicon=choose_lexicon(options.lexicon, options.language, scale)
+            words, lexicon=words.lexicon or choose_lexicon(None, options.language)
         )
     return extractor
 

@@ -39,8 +39,7 @@ def quality_flags(speech: Speech, prosody: Prosody) -> list[QualityFlag]:
     flags: list[QualityFlag] = []
     if speech.length < _SHORT_SECONDS * RATE:
         flags.append("short")
-    sizes = np.abs(speech.samples)
-    if np.count_nonzero(sizes > 0.85 * sizes.max()) > _CLIPPED_SHARE * len(sizes):
+    if len(speech.peaks) > _CLIPPED_SHARE * speech.length:
         flags.append("clipped")
     if prosody.snr_db < _NOISY_DB:
         flags.append("noisy")

@@ -11,8 +11,27 @@ from streamer.timebase import HOP, RATE, Floats
 ACTIVE_DB = -35  # below this lie pauses, which say more about the room than about the voice
 
 _PIECE = 10 * RATE  # keeps the work arrays of a long clip in the processor's cache
+_NEAR_PEAK = 0.85
 _TRIM_DB = 28
 _TRIM_MARGIN = 12  # frames
+
+
+class Peaks:
+    """The samples near the largest so far, counted as they come."""
+
+    def __init__(self) -> None:
+        self.largest = 0.0
+        self._near: list[Floats] = []
+
+    def __len__(self) -> int:
+        return sum(map(len, self._near))
+
+    def extend(self, samples: Floats) -> None:
+        self._near.append(sizes := np.abs(samples))
+        unchecked = 0 if (largest := float(sizes.max())) > self.largest else -1
+        self.largest = max(self.largest, largest)
+        sizes = np.concatenate(self._near[unchecked:])
+        self._near[unchecked:] = [sizes[sizes > _NEAR_PEAK * self.largest]]
 
 
 class Speech:
@@ -24,6 +43,7 @@ class Speech:
         self._pool = EncoderPool(encoder) if encoder else None
         self._rows = [np.zeros((0, len(COLUMNS)), np.float32)]
         self._samples: list[Floats] = []
+        self.peaks = Peaks()
         self.length = 0
 
     @classmethod
@@ -38,6 +58,7 @@ class Speech:
         for start in range(0, len(samples), _PIECE):
             piece = samples[start : start + _PIECE]
             self._rows.append(self._tracker.push(piece))
+            self.peaks.extend(piece)
             if self._pool:
                 self._pool.extend(piece)
         if self._keep_samples:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from streamer import __version__
-from streamer.audio.clips import read_clip, signal_blocks
+from streamer.audio.clips import joined, read_clip, signal_blocks
 from streamer.audio.files import AudioFile
 from streamer.errors import AffectError
 from streamer.features.encoder import Encoder
@@ -66,11 +66,7 @@ class Extractor:
         blocks = signal_blocks(path, self.channel, start, end)
         head = list(itertools.islice(blocks, _TRIMMED_BLOCKS))
         if len(head) < _TRIMMED_BLOCKS:
-            if not len(samples := np.concatenate(head)):
-                raise AffectError(
-                    f"{path}: There is no audio" + (f" after {start} s." if start else ".")
-                )
-            return self.of_samples(samples)
+            return self.of_samples(joined(head, path, start))
         self.check(Clip(path, start, end))
         speech = Speech(
             self._encoder, keep_samples="moments" in self.features or "fda" in self.features
