@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.common import main, table
 from recipe import corpora
-from recipe.sentences import emobank
+from recipe.sentences import emobank, spoken
 from streamer.audio.clips import signal_blocks
 from streamer.audio.delexicalizer import delexicalized
 from streamer.audio.encoding import write_audio
@@ -98,7 +98,7 @@ def _paper_1_rows(data, folder):
         rows = (
             [text, *rated]
             for split in ("train", "dev", "test")
-            for text, rated in emobank(data, split)
+            for text, rated in spoken(emobank(data, split))
         )
         write_csv(file, [["text", "valence", "arousal"], *rows])
     yield _rating_row("EmoBank, `text`", (0.36, 0.57), folder / "text.csv", "--set", "text")

@@ -119,19 +119,27 @@ def python(data):
             )
         )
         analyzer.feed(speech[:80000])
-        closings, began = [], time.process_time()
+        began = time.process_time()
         for block in speech.reshape(-1, 320):
-            before = time.perf_counter()
-            if any(event.type == "utterance" for event in analyzer.feed(block)):
-                closings.append(1000 * (time.perf_counter() - before))
-        rows.append(
-            [
-                longest,
-                f"{(time.process_time() - began) / 0.3:.1f}",
-                f"{np.percentile(closings, 95):.0f}",
-            ]
-        )
-    table(["longest utterance, s", "CPU ms a second", "ms to close an utterance, p95"], rows)
+            analyzer.feed(block)
+        rows.append([longest, f"{(time.process_time() - began) / 0.3:.1f}"])
+    table(["longest utterance, s", "CPU ms a second"], rows)
+
+
+def closing(data):
+    """The work left when an utterance ends."""
+    speech, rows = speech_of(data, 200), []
+    settings = Settings(max_utterance=120, min_pause=5, estimates=False)
+    for seconds in (2, 6, 14, 60, 110):
+        waits = []
+        for start in range(0, 90, 10):
+            analyzer = Analyzer(settings=settings)
+            analyzer.feed(speech[start * 16000 :][: seconds * 16000])
+            began = time.perf_counter()
+            analyzer.flush()
+            waits.append(1000 * (time.perf_counter() - began))
+        rows.append([seconds, f"{np.median(waits):.0f}", f"{max(waits):.0f}"])
+    table(["utterance, s", "ms to close it, median", "most"], rows)
 
 
 def hours(data):

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.common import table, utterances
-from recipe.sentences import emobank
+from recipe.sentences import emobank, spoken
 from streamer import Engine
 from streamer.audio.clips import read_clip
 from streamer.audio.delexicalizer import delexicalized
@@ -18,7 +18,7 @@ from streamer.words.reader import TextScorer
 
 def text_correlations(data, scorer):
     """A sentence that gets no score counts as neutral."""
-    texts, truth = zip(*emobank(data, "test"), strict=True)
+    texts, truth = zip(*spoken(emobank(data, "test")), strict=True)
     scores = np.array([scorer.score(text.split()) or (0, 0) for text in texts])
     return [pearson(np.array(truth)[:, k], scores[:, k]) for k in (0, 1)]
 

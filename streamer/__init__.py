@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # onnxruntime reports its use to Microsoft unless this is set before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AffectError",
     "Analyzer",

@@ -73,7 +73,7 @@ class Engine:
         if profile:
             self.names["profile"] = Path(profile).name
         if self.words.recognizer and (self.words.english or self.words.lexicon):
-            self.names["text"] = "sentence 1" if self.words.english else "lexicon 1"
+            self.names["text"] = "sentence 2" if self.words.english else "lexicon 1"
 
     @cached_property
     def reader(self) -> "WordReader":

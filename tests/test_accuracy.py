@@ -35,7 +35,10 @@ def test_the_default_model_agrees_with_listeners(data):
     valence, arousal = listeners.correlations(items, listeners.ratings(scored))
     assert valence >= 0.72
     assert arousal >= 0.86
-    assert listeners.recall_of_four(items, scored) >= 0.48
+    assert (
+        listeners.ratings(scored).std(axis=0) >= 0.75 * listeners.ratings(items).std(axis=0)
+    ).all()
+    assert listeners.recall_of_four(items, scored) >= 0.5
     assert all(0.72 <= share <= 0.88 for share in listeners.coverage(data))
 
 
@@ -44,8 +47,8 @@ def test_the_papers_features_alone_agree_with_listeners(data):
     valence, arousal = listeners.correlations(
         items, listeners.ratings(listeners.whole(clips, Engine(model="hm")))
     )
-    assert valence >= 0.35
-    assert arousal >= 0.75
+    assert valence >= 0.48
+    assert arousal >= 0.78
 
 
 def test_ordinary_talk_reads_as_ordinary(data):
@@ -57,7 +60,7 @@ def test_ordinary_talk_reads_as_ordinary(data):
 
 def test_the_text_models_agree_with_readers(data):
     assert (
-        np.array(words.text_correlations(data, TextScorer(None, sentences=True))) >= (0.76, 0.44)
+        np.array(words.text_correlations(data, TextScorer(None, sentences=True))) >= (0.77, 0.47)
     ).all()
     lexicon = Lexicon(data / "text/Ratings_Warriner_et_al.csv")
     assert (

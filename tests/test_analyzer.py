@@ -116,6 +116,12 @@ def test_silence_and_steady_noise_give_no_utterance():
     assert not finals(run(np.zeros(160_000), np.random.default_rng(0).normal(0, 0.05, 160_000)))
 
 
+def test_the_silence_around_a_whole_does_not_move_its_scores(speech):
+    clip, hiss = speech[20000:50000], np.random.default_rng(0).normal(0, 1e-4, 12345)
+    bare, surrounded = (voices(run(*parts, whole=True)) for parts in ([clip], [hiss, clip, hiss]))
+    assert surrounded[0, 2:] == pytest.approx(bare[0, 2:], abs=0.015)
+
+
 def test_a_silent_whole_has_no_scores():
     (utterance,) = finals(run(np.zeros(16000), whole=True))
     assert (utterance["valence"], utterance["emotion"]) == (None, None)

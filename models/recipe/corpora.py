@@ -22,7 +22,7 @@ PLACES = {
     "boredom": (-0.3, -0.55),
 }
 # EmoTale speakers whose ratings set the width of the intervals, and nothing else.
-INTERVAL_SPEAKERS = frozenset(("001", "006", "010", "014"))
+INTERVAL_SPEAKERS = frozenset(("001", "006", "010", "014", "018"))
 _HEARD_SHARE = 0.6  # of a CREMA-D target; the rest is the acted emotion
 _USUAL_INTENSITY = 65
 

@@ -1,4 +1,4 @@
-"""models/sentence: RoBERTa learns EmoBank, and MiniLM learns from it on many more sentences."""
+"""models/sentence: RoBERTas learn EmoBank, and MiniLM learns from them on many more sentences."""
 
 import json
 from collections import Counter
@@ -8,46 +8,49 @@ import numpy as np
 import onnx
 import torch
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+from tokenizers import Tokenizer
+from transformers import PreTrainedTokenizerFast
 
-from recipe.sentences import emobank, labelled_by_class, negations
-from recipe.text_network import SentenceRegressor
+from recipe.sentences import Rated, emobank, labelled_by_class, negations, recombined, spoken
+from recipe.text_network import QUANTISER_BLOCK, SentenceRegressor
+from recipe.training import checkpointed
 
-TEACHER, STUDENT = "FacebookAI/roberta-base", "sentence-transformers/all-MiniLM-L12-v2"
-_TAUGHT_SENTENCES = 48_000
-_CLASS_SHARE = np.array(
-    [0.25, 0.1]
-)  # of the valence and arousal targets; the rest is the teacher's
+STUDENT = "sentence-transformers/all-MiniLM-L12-v2"
+_CLASS_SHARE = np.array([0.25, 0.1])  # of valence and arousal; the rest is the teacher's opinion
 _VOCABULARY = 16_000
 
 
-def train(data: Path, work: Path) -> SentenceRegressor:
-    torch.manual_seed(0)
-    student = SentenceRegressor(STUDENT)
-    if (work / "student.pt").exists():
-        student.load_state_dict(torch.load(work / "student.pt"))
-        return student
-    rated = emobank(data, "train")
-    teacher = SentenceRegressor(TEACHER)
-    if (work / "teacher.pt").exists():
-        teacher.load_state_dict(torch.load(work / "teacher.pt"))
-    else:
-        teacher.fit(rated, 2, 3e-5)
-        torch.save(teacher.state_dict(), work / "teacher.pt")
+def _texts(rated: Rated) -> list[str]:
+    return [text for text, _ in rated]
 
-    pool = labelled_by_class(data)
-    pool = [
-        pool[index] for index in np.random.default_rng(0).permutation(len(pool))[:_TAUGHT_SENTENCES]
-    ]
-    taught = [
-        (text, _CLASS_SHARE * by_class + (1 - _CLASS_SHARE) * by_teacher)
-        for (text, by_class), by_teacher in zip(
-            pool, teacher.predict([text for text, _ in pool]), strict=True
-        )
-    ]
-    student.fit(taught + rated, 1, 1.2e-4)
-    student.fit(rated + negations(data) + taught[:4000], 2, 4e-5)
-    torch.save(student.state_dict(), work / "student.pt")
-    return student
+
+def _taught(teacher: SentenceRegressor, classed: Rated, others: list[str]) -> Rated:
+    texts = _texts(classed) + others
+    targets = teacher.bfloat16().predict(texts)
+    opinions = targets[: len(classed)]
+    opinions += _CLASS_SHARE * ([target for _, target in classed] - opinions)
+    return list(zip(texts, targets, strict=True))
+
+
+def _learn_broadly(student: SentenceRegressor, classed: Rated, data: Path, work: Path) -> None:
+    """From the cheaper teacher, on many sentences."""
+    rated, teacher = spoken(emobank(data, "train")), SentenceRegressor("FacebookAI/roberta-base")
+    checkpointed(teacher, work / "teacher-base.pt", lambda: teacher.fit(rated, 2, 32, 3e-5))
+    taught = _taught(teacher, classed[:48_000], [])
+    student.fit(taught + rated, 1, 32, 1.2e-4)
+    student.fit(rated + negations(data) + taught[:4000], 2, 32, 4e-5)
+
+
+def _learn_finely(student: SentenceRegressor, classed: Rated, data: Path, work: Path) -> None:
+    """From the better teacher, mostly in EmoBank's style, with the weights rounded."""
+    written = emobank(data, "train") + emobank(data, "dev")
+    rated, teacher = spoken(written), SentenceRegressor("FacebookAI/roberta-large")
+    teacher.body.encoder.layer[:10].requires_grad_(False)
+    checkpointed(
+        teacher, work / "teacher-large.pt", lambda: teacher.fit(written + rated, 1, 32, 2.5e-5)
+    )
+    taught = _taught(teacher, classed[-7000:], recombined(_texts(rated), 11_000))
+    student.fit_rounded(taught + rated + 2 * negations(data), 2, 64, 6e-5)
 
 
 def _shrink_vocabulary(student: SentenceRegressor, texts: list[str]) -> dict:
@@ -74,19 +77,28 @@ def _shrink_vocabulary(student: SentenceRegressor, texts: list[str]) -> dict:
         token["id"] = number[token["content"]]
     for name, token in spec["post_processor"]["special_tokens"].items():
         token["ids"] = [number[name]]
-    return spec | {"truncation": None, "padding": None}
+    spec |= {"truncation": None, "padding": None}
+    student.tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=Tokenizer.from_str(json.dumps(spec)), pad_token="[PAD]"
+    )
+    return spec
 
 
 def build(data: Path, work: Path, folder: Path) -> None:
-    student = train(data, work).eval()
-    folder.mkdir(exist_ok=True)
-    spec = _shrink_vocabulary(
-        student, [text for text, _ in emobank(data, "train") + labelled_by_class(data)]
+    classed, student = spoken(labelled_by_class(data)), SentenceRegressor(STUDENT)
+    classed = [classed[row] for row in np.random.default_rng(0).permutation(len(classed))]
+    checkpointed(
+        student, work / "student-1.pt", lambda: _learn_broadly(student, classed, data, work)
     )
+    spec = _shrink_vocabulary(student, _texts(spoken(emobank(data, "train")) + classed))
+    checkpointed(
+        student, work / "student-2.pt", lambda: _learn_finely(student, classed, data, work)
+    )
+    student.cpu().eval()
+    folder.mkdir(exist_ok=True)
     (folder / "tokenizer.json").write_text(
         json.dumps(spec, separators=(",", ":")), encoding="utf-8"
     )
-    student.body.set_attn_implementation("eager")
     torch.onnx.export(
         student,
         (torch.ones((1, 8), dtype=torch.long),),
@@ -98,7 +110,7 @@ def build(data: Path, work: Path, folder: Path) -> None:
     )
     quantizer = MatMulNBitsQuantizer(
         onnx.load(work / "sentence.onnx"),
-        block_size=128,
+        block_size=QUANTISER_BLOCK,
         accuracy_level=4,
         op_types_to_quantize=("MatMul", "Gather"),
     )

@@ -1,4 +1,4 @@
-"""Sentences with valence and arousal targets, written as a recogniser writes them."""
+"""Sentences with valence and arousal targets."""
 
 import csv
 from pathlib import Path
@@ -14,20 +14,22 @@ Rated = list[tuple[str, np.ndarray]]
 _GOEMOTIONS = """admire amuse angry annoy agree care confused curious desire disappointed
     criticism disgusted embarrass excited fearful grateful grief joy love nervous optimistic proud
     neutral relieved regret sad surprise neutral""".split()
+_SPLITS = ("train", "dev", "test")
 _XED = "angry eager disgusted fearful joy sad surprise trust".split()
 _QUALITIES = """good great nice fun proud safe kind glad lovely awful terrible horrible sad
     angry afraid ugly boring painful nasty""".split()
 _MILDER_THAN_THE_WORD = 0.5  # EmoBank's raters keep nearer the middle than raters of words
 
 
-def _spoken(text: str) -> str:
-    return " ".join(spoken_words(text.replace("[NAME]", "sam").replace("[RELIGION]", "faith")))
+def spoken(rated: Rated) -> Rated:
+    """As a recogniser writes them."""
+    return [(" ".join(spoken_words(text)), target) for text, target in rated]
 
 
 def emobank(data: Path, split: str) -> Rated:
     with (data / "text/emobank.csv").open(encoding="utf-8", newline="") as file:
         return [
-            (_spoken(row["text"]), (np.array([float(row["V"]), float(row["A"])]) - 3) / 2)
+            (row["text"], (np.array([float(row["V"]), float(row["A"])]) - 3) / 2)
             for row in csv.DictReader(file)
             if row["split"] == split
         ]
@@ -42,7 +44,7 @@ def labelled_by_class(data: Path) -> Rated:
         rows = [line.split("\t") for line in lines]
         return [
             (
-                _spoken(text),
+                text.replace("[NAME]", "Sam").replace("[RELIGION]", "faith"),
                 np.mean([norms[words[int(label) - first]] for label in labels.split(",")], axis=0)
                 * _MILDER_THAN_THE_WORD,
             )
@@ -51,10 +53,22 @@ def labelled_by_class(data: Path) -> Rated:
 
     neutral = (data / "text/xed/neu_en.txt").read_text(encoding="utf-8").splitlines()
     return [
-        *read("goemotions/train.tsv", _GOEMOTIONS, 0),
+        *(row for split in _SPLITS for row in read(f"goemotions/{split}.tsv", _GOEMOTIONS, 0)),
         *read("xed/en-annotated.tsv", _XED, 1),
-        *((_spoken(line.split("\t")[-1]), np.zeros(2)) for line in neutral),
+        *((line.split("\t")[-1], np.zeros(2)) for line in neutral),
     ]
+
+
+def recombined(texts: list[str], count: int) -> list[str]:
+    """Stretches of `texts`, alone or in pairs: new sentences in the same style."""
+    rng, sentences = np.random.default_rng(0), [text.split() for text in texts]
+
+    def stretch() -> list[str]:
+        words = sentences[rng.integers(len(sentences))]
+        length = rng.integers(min(3, len(words)), len(words) + 1)
+        return words[rng.integers(len(words) - length + 1) :][:length]
+
+    return [" ".join(stretch() + (stretch() if number % 3 == 0 else [])) for number in range(count)]
 
 
 def negations(data: Path) -> Rated:

@@ -1,157 +1,64 @@
-"""models/voice/encoder.onnx: Whisper's first layers, fine-tuned on CREMA-D alone.
+"""models/voice/encoder.onnx: Whisper's first layers, pruned and fine-tuned.
 
 EmoDB and EmoTale stay out, so that cross-validation on them is of speakers never heard.
 """
 
 import copy
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import onnxruntime
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
-from recipe import corpora
-from recipe.augment import other_voice, training_augmenter
+from recipe.fine_tuning import Run, Teacher, fine_tune
+from recipe.scenes import Scenes
+from recipe.training import DEVICE, checkpointed
 from recipe.whisper_layers import WhisperLayers
-from streamer.audio.clips import read_clip
-from streamer.features.encoder import WIDTH, mel_frames, network_inputs
-from streamer.features.speech import trim_silence
-from streamer.progress import track
-from streamer.timebase import HOP
 
-SOURCE, LAYERS, STRIDE = "openai/whisper-small", 4, 4
-_BATCH = 32
-_CROP_FRAMES = (120, 160, 200, 200)
+SOURCE, LAYERS, NEURONS = "openai/whisper-small", 4, 1536
+STRIDE = 3  # hears more than 4, at which most training is done since it costs less
 
 
-class Run(NamedTuple):
-    """Runs are short: longer ones fit CREMA-D's twelve sentences, and do worse on other corpora."""
-
-    name: str
-    share: float  # of the average that follows it; the weights that it began with get the rest
-    epochs: float
-    learning_rate: float
-    teacher_weight: float = 0
-    harsh: bool = False
-
-
-_STAGES = (
-    (Run("plain", 0.4, 1.5, 1e-4), Run("taught", 0.4, 1.5, 1.5e-4, 3)),
-    (Run("rooms", 0.7, 1.2, 1.2e-4, 3, harsh=True),),
-)
-
-
-def _batches(
-    data: Path, items: list[corpora.Item], steps: int, harsh: bool
-) -> Iterator[tuple[np.ndarray, Tensor, Tensor, Tensor]]:
-    """Rows of `items`, their degraded frames and pooling weights, and their clean frames."""
-    rng, degrade = np.random.default_rng(0), training_augmenter(data, harsh)
-    clips = [trim_silence(read_clip(item.path)) for item in items]
-    order = np.concatenate(
-        [rng.permutation(len(items)) for _ in range(steps * _BATCH // len(items) + 1)]
-    )
-    for rows in order[: steps * _BATCH].reshape(steps, _BATCH):
-        length, examples = int(rng.choice(_CROP_FRAMES)) * HOP, []
-        for row in rows:
-            clean = other_voice(clips[row], rng)
-            clean = np.pad(clean, (0, max(0, length - len(clean))), "wrap")
-            mass = np.cumsum(np.abs(clean))
-            middle = np.searchsorted(mass, mass[-1] * rng.uniform(0.3, 0.7))
-            start = int(np.clip(middle - length // 2, 0, len(clean) - length))
-            heard, plain = (
-                mel_frames(x[start : start + length]) for x in (degrade(clean, rng), clean)
-            )
-            frames, weights = network_inputs(
-                heard, heard.sum(axis=1).max() * 10 ** rng.uniform(-0.1, 0.4)
-            )
-            examples.append(
-                (frames, weights / weights.sum(), network_inputs(plain, plain.sum(axis=1).max())[0])
-            )
-        yield rows, *(torch.tensor(np.stack(part)).float() for part in zip(*examples, strict=True))
-
-
-class _Teacher(nn.Module):
-    """Pulls the last layer towards Whisper's fifth and seventh, at full rate and on clean audio."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.whisper = WhisperLayers(SOURCE, 7, 2).bfloat16().requires_grad_(False)
-        self.own_norm, self.norm = (nn.BatchNorm1d(n * WIDTH, affine=False) for n in (1, 2))
-        self.mapping = nn.Linear(WIDTH, 2 * WIDTH)
-        self.mapping.weight.data = 0.6 * torch.eye(WIDTH).repeat(2, 1)
-
-    def forward(self, state: Tensor, clean: Tensor) -> Tensor:
-        states = self.whisper.states(clean.bfloat16())
-        wanted = (
-            torch.cat((states[4], states[6]), 2).float().unflatten(1, (-1, STRIDE // 2)).mean(2)
-        )
-        wanted = self.norm(wanted.flatten(0, 1)).view_as(wanted)
-        error = (
-            self.mapping(self.own_norm(state.float().flatten(0, 1))).view_as(wanted).float()
-            - wanted
-        )
-        return (
-            error.square().mean() + error.mean(1).square().mean() / wanted.mean(1).square().mean()
-        )
-
-
-def fine_tune(network: WhisperLayers, data: Path, run: Run) -> WhisperLayers:
-    """On the listeners' votes, the acted emotion, and valence and arousal, all at once."""
-    torch.manual_seed(0)
-    items = corpora.crema_d(data)
-    votes = torch.tensor(np.array([item.votes for item in items])).float()
-    acted = torch.tensor([corpora.EMOTIONS.index(item.emotion) for item in items])
-    places = torch.tensor([[item.arousal, item.valence] for item in items]).float()
-    head = nn.Sequential(
-        nn.BatchNorm1d(LAYERS * WIDTH, affine=False), nn.Dropout(0.2), nn.Linear(LAYERS * WIDTH, 14)
-    )
-    nn.init.zeros_(head[2].weight)
-    teacher, steps = _Teacher(), int(run.epochs * len(items) / _BATCH)
-    groups = [
-        {"params": [p for p in network.parameters() if p.requires_grad], "lr": run.learning_rate},
-        {"params": [*head.parameters(), *teacher.mapping.parameters()], "lr": 5e-4},
-    ]
-    optimizer = torch.optim.AdamW(groups, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / 40, 1 - step / steps)
-    )
-    for rows, frames, weights, clean in track(
-        _batches(data, items, steps, run.harsh), steps, "Fine-tuning"
-    ):
-        with torch.autocast("cpu", torch.bfloat16):
-            states = network.states(frames)
-            pooled = torch.cat([network.pool(state, weights) for state in states], 1)
-            loss = run.teacher_weight * teacher(states[-1], clean) if run.teacher_weight else 0
-        heard, meant, placed = head(pooled.float()).split((6, 6, 2), 1)
-        loss += functional.cross_entropy(heard, votes[rows]) + 4 * functional.mse_loss(
-            0.3 * placed, places[rows]
-        )
-        loss += functional.cross_entropy(meant, acted[rows], label_smoothing=0.1)
-        optimizer.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1)
-        optimizer.step()
-        schedule.step()
+def _averaged(start: WhisperLayers, *runs: tuple[float, dict[str, Tensor]]) -> WhisperLayers:
+    """Each run has its share, and the weights that they began with get the rest."""
+    network = copy.deepcopy(start)
+    for name, weights in network.state_dict().items():
+        weights += sum(share * (run[name] - weights) for share, run in runs)
     return network
 
 
 def build(data: Path, work: Path, target: Path) -> None:
-    network = WhisperLayers(SOURCE, LAYERS, STRIDE)
-    for runs in _STAGES:
-        start = network.state_dict()
-        averaged = {name: weights.clone() for name, weights in start.items()}
-        for run in runs:
-            if not (saved := work / f"encoder-{run.name}.pt").exists():
-                torch.save(fine_tune(copy.deepcopy(network), data, run).state_dict(), saved)
-            for name, weights in torch.load(saved).items():
-                averaged[name] += run.share * (weights - start[name])
-        network.load_state_dict(averaged)
-    export(network, work, target)
+    """Runs are short: longer ones fit CREMA-D's twelve sentences, and do worse on other corpora."""
+    scenes = Scenes(data)
+
+    def tuned(network: WhisperLayers, run: Run, teacher: Teacher) -> dict[str, Tensor]:
+        saved = work / f"encoder-{run.batches.start}.pt"
+        return checkpointed(network, saved, lambda: fine_tune(network, scenes, run, teacher))
+
+    whisper = Teacher(WhisperLayers(SOURCE, 7).to(DEVICE), slice(4, 7, 2))
+    network = WhisperLayers(SOURCE, LAYERS).to(DEVICE)
+    network = _averaged(
+        network,
+        (0.4, tuned(network.at(4), Run(range(2000, 2460), 1e-4), whisper)),
+        (0.4, tuned(network.at(4), Run(range(3000, 3460), 1.5e-4, 3), whisper)),
+    )
+    network = _averaged(
+        network, (0.7, tuned(network.at(4), Run(range(4000, 4370), 1.2e-4, 3), whisper))
+    ).at(4)
+
+    blocks = torch.cat([scenes[number].views.flatten(0, 2) for number in range(6)])
+    network.prune(NEURONS, blocks[..., :-1].float().to(DEVICE), (blocks[..., -1] > 0).to(DEVICE))
+    checkpointed(network, work / "encoder-pruned.pt", lambda: None)  # later runs need this order
+
+    # Imitating itself on the clean speech keeps steadiness from flattening what it has learnt.
+    coarse, fine = (Teacher(network.at(stride), slice(-1, None)) for stride in (4, 2))
+    network = _averaged(
+        network,
+        (0.4, tuned(network.at(4), Run(range(900, 1380), 1.3e-4, 4, 1), coarse)),
+        (0.4, tuned(network.at(3), Run(range(1380, 1680), 1.3e-4, 4, 0.5), fine)),
+    )
+    export(network.at(STRIDE).cpu(), work, target)
 
 
 def export(network: WhisperLayers, work: Path, target: Path) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from recipe import corpora
-from recipe.augment import Augmenter, other_voice, training_augmenter
+from recipe.augment import Augmenter, crosstalk, other_voice, speech_span
 from recipe.corpora import Item
 from streamer.audio.clips import read_clip
 from streamer.audio.delexicalizer import delexicalized
@@ -27,33 +27,41 @@ _WEIGHTS = {"happiness": 2.5, "neutral": 2.0}
 # The odds before anything is heard. Quiet, distant talk looks like acted sadness or fear.
 _PRIOR = {
     "neutral": 1,
-    "anger": 1,
-    "happiness": 0.5,
-    "sadness": 0.02,
-    "fear": 0.02,
-    "disgust": 0.02,
+    "anger": 2,
+    "happiness": 1,
+    "sadness": 0.01,
+    "fear": 0.01,
+    "disgust": 0.01,
 }
-_PULL = 10.0
+_PULL = 6.0
 # Odds calibrated on the training corpora are far too sure on any other. No label changes by this.
-_SOFTENING = 0.25
+_SOFTENING = 0.2
+_NORMAL_80 = 1.2816  # standard deviations; steadier than a quantile of so few clips
 
 
 @dataclass
 class Take:
-    """A clip as recorded (`number` 0), or in one of its altered forms."""
+    """A clip as recorded (`number` 0), or in one of its altered forms. `others` talk across it."""
 
     item: Item
     number: int = 0
     wordless: bool = False
+    others: tuple[Item, ...] = ()
 
 
 def training_takes(data: Path) -> list[Take]:
     crema, emodb, read = corpora.crema_d(data), corpora.emodb(data), corpora.read_speech(data)
+    neutral = [item for item in crema + emodb if item.emotion == "neutral"]
+    groups = np.random.default_rng(0).integers(len(neutral), size=(len(neutral), 3))
     return [
         *(Take(item, index % 3) for index, item in enumerate(crema)),
         *(Take(item, number) for item in emodb for number in range(6)),
         *(Take(item, number) for item in read for number in range(1, 15)),
         *(Take(item, wordless=True) for item in crema[::25] + emodb[::2]),
+        *(
+            Take(item, 6, others=tuple(neutral[row] for row in rows[: 1 + rows[0] % 3]))
+            for item, rows in zip(neutral, groups, strict=True)
+        ),
     ]
 
 
@@ -63,8 +71,8 @@ class _Measurer:
     extractor: Extractor
 
     @cached_property
-    def _augmenters(self) -> list[Augmenter]:
-        return [training_augmenter(self.data, harsh) for harsh in (True, False)]
+    def _augmenter(self) -> Augmenter:
+        return Augmenter.for_training(self.data)
 
     def __call__(self, take: Take) -> Floats:
         samples = read_clip(take.item.path)
@@ -72,8 +80,13 @@ class _Measurer:
         if take.item.speaker.startswith("reader"):  # long clips, of which a phrase is enough
             length = int(rng.uniform(0.7, 4) * RATE)
             samples = samples[rng.integers(max(1, len(samples) - length)) :][:length]
+        elif take.others:
+            samples = crosstalk([samples, *(read_clip(item.path) for item in take.others)], rng)
+        else:
+            samples = samples[speech_span(samples)]
         if take.number:
-            samples = self._augmenters[take.number % 2](other_voice(samples, rng), rng)
+            change = self._augmenter.mildly if take.number % 2 else self._augmenter.harshly
+            samples = change(other_voice(samples, rng), rng)
         if take.wordless:
             samples = np.concatenate(list(delexicalized([samples])))
         return self.extractor.of_samples(samples)
@@ -112,34 +125,43 @@ def _label(take: Take) -> str:
 
 
 def _fit(name: str, takes: list[Take], raw: Floats, features: Features, recipe: Recipe) -> Model:
+    alone = np.array([not take.others for take in takes])  # crosstalk would blunt ratings in rooms
     ratings = {
-        rating: np.array([getattr(take.item, rating) for take in takes]) for rating in RATINGS
+        rating: np.where(alone, [getattr(take.item, rating) for take in takes], np.nan)
+        for rating in RATINGS
     }
     labels, weights = (np.array([each(take) for take in takes]) for each in (_label, _weight))
     speakers = np.array([take.item.speaker for take in takes])
     model = fit_model(features, raw, ratings | {"emotion": labels}, speakers, recipe, weights)
 
-    # Neutral speech from a corpus that a model never heard scores below zero. Measure how far by
-    # leaving the small corpora out, and move the zero there.
-    crema = np.char.isdigit(speakers)
+    # On a corpus that a model never heard, scores huddle together and neutral speech lies below
+    # zero. Measure both by leaving the small corpora out, and undo them.
+    crema, small = alone & np.char.isdigit(speakers), alone & ~np.char.isdigit(speakers)
     narrow = {rating: values[crema] for rating, values in ratings.items()}
     trial = fit_model(features, raw[crema], narrow, speakers[crema], recipe, weights[crema])
-    unheard = predict(trial, raw[~crema & (labels == "neutral")])["valence"]
-    zero = float(unheard.mean()) * ("encoder" in features)  # hm alone is too unsteady for this
-    model.arrays["valence.intercept"] -= zero
+    unheard, corrections = predict(trial, raw[small]), {}
+    if "encoder" in features:  # hm alone is too unsteady for this
+        zero = float(unheard["valence"][labels[small] == "neutral"].mean())
+        model.arrays["valence.intercept"] -= zero
+        corrections["valence_zero"] = round(zero, 3)
+        for rating in RATINGS:
+            # The root, because the full model has heard more kinds of speech and huddles less.
+            slope = math.sqrt(np.polyfit(unheard[rating], ratings[rating][small], 1)[0])
+            for part in ("weights", "intercept"):
+                model.arrays[f"{rating}.{part}"] *= slope
+            corrections[f"{rating}_stretch"] = round(slope, 3)
 
     head = model.info.heads["emotion"]
     head.prior = [round(_SOFTENING * math.log(_PRIOR[label]), 3) for label in head.labels]
-    head.places = [
-        (v / 2, a / 2) for v, a in map(corpora.PLACES.get, head.labels)
-    ]  # milder than acted
-    head.pull, head.sharpness = _SOFTENING * _PULL, _SOFTENING * head.sharpness
+    reach = 1 if corrections else 0.5  # ratings that are not stretched stay nearer the middle
+    head.places = [(reach * v, reach * a) for v, a in map(corpora.PLACES.get, head.labels)]
+    head.pull, head.sharpness = round(_SOFTENING * _PULL, 3), _SOFTENING * head.sharpness
     model.arrays["emotion.neutral"] = neutral_odds(model, raw[labels == "neutral"])
     model.info.name = name
     model.info.training = {
         "data": "CREMA-D, EmoDB, two LibriSpeech chapters",
         "takes": len(takes),
-        "valence_zero": round(zero, 3),
+        **corrections,
     }
     return model
 
@@ -153,16 +175,14 @@ def _set_intervals(model: Model, data: Path, encoder: Path) -> None:
     )
     for rating in RATINGS:
         errors = scores[rating] - [getattr(item, rating) for item in items]
-        model.info.heads[rating].interval = round(
-            float(np.quantile(np.abs(errors - errors.mean()), 0.8)), 3
-        )
+        model.info.heads[rating].interval = round(_NORMAL_80 * float(errors.std()), 3)
 
 
 def build(data: Path, work: Path, models: Path) -> None:
     encoder, takes = models / "voice" / ENCODER_FILE, training_takes(data)
     raw = measure(takes, data, work, encoder)
     both, paper = Features("hm+encoder"), Features("hm")
-    fixed = {"valence": (0.8, 0.2), "arousal": (0.3, 0.1), "emotion": (0.5, 1.0)}
+    fixed = {"valence": (0.8, 0.2), "arousal": (0.15, 0.1), "emotion": (0.5, 0.3)}
     default = _fit(
         "voice",
         takes,
@@ -171,7 +191,10 @@ def build(data: Path, work: Path, models: Path) -> None:
         Recipe(components=160, max_support=3000, fixed=fixed),
     )
 
-    spoken, columns = [n for n, take in enumerate(takes) if not take.wordless], both.spans["hm"]
+    spoken, columns = (
+        [n for n, take in enumerate(takes) if not (take.wordless or take.others)],
+        both.spans["hm"],
+    )
     fixed = {"valence": (0.15, 0.5), "arousal": (0.15, 0.3), "emotion": (0.3, 2.0)}
     recipe = Recipe(max_support=1000, fixed=fixed)
     for model in (

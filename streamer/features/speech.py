@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from streamer.compiling import compiled
 from streamer.features.encoder import Encoder, EncoderPool
 from streamer.frames.tracker import COLUMN, COLUMNS, FrameTracker
 from streamer.timebase import HOP, RATE, Floats
@@ -12,8 +13,7 @@ ACTIVE_DB = -35  # below this lie pauses, which say more about the room than abo
 
 _PIECE = 10 * RATE  # keeps the work arrays of a long clip in the processor's cache
 _NEAR_PEAK = 0.85
-_TRIM_DB = 28
-_TRIM_MARGIN = 12  # frames
+_TRIM_DB, _TRIM_WINDOW, _TRIM_MARGIN = 32, 5 * HOP, 10 * HOP
 
 
 class Peaks:
@@ -48,9 +48,12 @@ class Speech:
 
     @classmethod
     def of_clip(cls, samples: Floats, encoder: Encoder | None = None) -> Self:
-        """A whole clip, without the silence around it, as the segmenter would leave it."""
+        """A whole clip, without the silence around it.
+
+        The papers' contours need some of that silence. The encoder is steadier with none.
+        """
         speech = cls(encoder)
-        speech.extend(trim_silence(samples))
+        speech.extend(trim_silence(samples, 0 if encoder else _TRIM_MARGIN))
         speech.finish()
         return speech
 
@@ -94,13 +97,24 @@ class Speech:
         return self._pool.mean()
 
 
-def trim_silence(samples: Floats) -> Floats:
-    """Cut off what lies far below the loudest 50 ms, at both ends."""
-    sound = samples != 0
-    samples = samples[sound.argmax() : len(samples) - sound[::-1].argmax()]
-    steps = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
-    if len(steps) < 5:
-        return samples
-    power = np.convolve(np.einsum("ij,ij->i", steps, steps), np.ones(5), "same")
-    loud = np.flatnonzero(power >= power.max() * 10 ** (-_TRIM_DB / 10))
-    return samples[max(0, loud[0] - _TRIM_MARGIN) * HOP : (loud[-1] + _TRIM_MARGIN) * HOP]
+def trim_silence(samples: Floats, margin: int) -> Floats:
+    """Cut off what lies far below the loudest 50 ms, at both ends.
+
+    The cuts are exact to the sample, so frames fall on the same sounds whatever surrounds them.
+    """
+    energy = _recent_energy(np.ascontiguousarray(samples, np.float32))
+    loud = energy >= energy.max() * 10 ** (-_TRIM_DB / 10)
+    first, end = int(loud.argmax()), len(samples) + 1 - int(loud[::-1].argmax())
+    return samples[max(0, first - margin) : end + margin]
+
+
+@compiled
+def _recent_energy(samples: Floats) -> Floats:
+    """Of each window that holds a sample, and of one more at the end."""
+    energy, total = np.empty(len(samples) + _TRIM_WINDOW, np.float32), 0.0
+    for t in range(len(energy)):
+        entering = np.float64(samples[t] if t < len(samples) else 0)
+        leaving = np.float64(samples[t - _TRIM_WINDOW] if t >= _TRIM_WINDOW else 0)
+        total += entering * entering - leaving * leaving
+        energy[t] = total
+    return energy

@@ -1,0 +1,24 @@
+"""Where networks are trained, on a GPU if there is one, and where they are kept meanwhile."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def autocast() -> torch.autocast:
+    return torch.autocast(DEVICE, torch.bfloat16)
+
+
+def checkpointed(
+    network: torch.nn.Module, saved: Path, train: Callable[[], object]
+) -> dict[str, torch.Tensor]:
+    """Give `network` the saved weights, training them first if there are none."""
+    if not saved.exists():
+        torch.manual_seed(0)
+        train()
+        torch.save(network.state_dict(), saved)
+    network.load_state_dict(torch.load(saved, "cpu", mmap=True))
+    return network.state_dict()
