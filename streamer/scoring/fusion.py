@@ -6,7 +6,7 @@ from streamer.events import TextScores, VoiceScores, Word
 
 # Paper 1's listeners weighed prosody against words 1:1 for valence and 4:1 for arousal.
 # Readers use less of the scale than listeners do, so an equal say is a factor above 1.
-_VALENCE_SHARE, _AROUSAL_SHARE = 1.4, 0.35
+_VALENCE_SHARE, _AROUSAL_SHARE = 1.6, 0.4
 _NEUTRAL_ZONE = 0.15  # ordinary and misheard sentences score within this
 _TRUST_WITHOUT_CONFIDENCE = 0.6
 _FULL_SENTENCE = 3  # words; one word is more easily misheard, and says less
