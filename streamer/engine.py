@@ -11,6 +11,7 @@ from streamer.networks import Network
 from streamer.scoring.model import Model
 from streamer.scoring.profile import Profile
 from streamer.scoring.scorer import Scorer
+from streamer.tables import Scale
 from streamer.words.choice import Asr, choose_words
 
 if TYPE_CHECKING:
@@ -61,7 +62,8 @@ class Engine:
         self.scorer = Scorer(
             self.model, Profile.load(Path(profile), self.model) if profile else None
         )
-        self.words = choose_words(asr, _path(vosk_model), _path(lexicon), language, lexicon_scale)
+        scale = Scale.parse(lexicon_scale) if lexicon_scale else None
+        self.words = choose_words(asr, _path(vosk_model), _path(lexicon), language, scale)
         self.encoder = Encoder(self.model.encoder_path) if self.model.encoder_path else None
         self.vad = Network(MODELS / "vad/silero.onnx")
 

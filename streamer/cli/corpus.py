@@ -46,6 +46,7 @@ def _add_training(parser: ArgumentParser) -> None:
 
 def _extractor(options: Namespace, model: "Model | None", *, transcribed: bool) -> "Extractor":
     from streamer.features.sets import Features
+    from streamer.tables import Scale
     from streamer.training.extraction import Extractor
     from streamer.words.choice import choose_lexicon, choose_words
 
@@ -54,12 +55,13 @@ def _extractor(options: Namespace, model: "Model | None", *, transcribed: bool) 
     if model and model.encoder_path:
         extractor.encoder_path = model.encoder_path
     if "text" in features:
+        scale = Scale.parse(options.lexicon_scale) if options.lexicon_scale else None
         words = choose_words(
             "none" if transcribed else options.asr,
             options.vosk_model,
             options.lexicon,
             options.language,
-            options.lexicon_scale,
+            scale,
         )
         if not transcribed and not words.recognizer:
             raise AffectError(
@@ -67,9 +69,10 @@ def _extractor(options: Namespace, model: "Model | None", *, transcribed: bool) 
             )
         if not transcribed:
             say(f"Transcribing with {words.recognizer_name}.")
-        extractor.words = dataclasses.replace(
-            words, lexicon=words.lexicon or choose_lexicon(None, options.language)
+        lexicon = (
+            words.lexicon if options.lexicon else choose_lexicon(None, options.language, scale)
         )
+        extractor.words = dataclasses.replace(words, lexicon=lexicon)
     return extractor
 
 

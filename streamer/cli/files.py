@@ -105,6 +105,7 @@ def text(options: Namespace) -> None:
     import msgspec
 
     from streamer.scoring.fusion import bounded
+    from streamer.tables import Scale
     from streamer.words.choice import base_language, choose_lexicon
     from streamer.words.downloads import WARRINER, find
     from streamer.words.reader import TextScorer
@@ -116,7 +117,8 @@ def text(options: Namespace) -> None:
     sentences = english and options.method != "lexicon"
     lexicon = None
     if options.lexicon or not sentences or find(WARRINER):
-        lexicon = choose_lexicon(options.lexicon, options.language, options.lexicon_scale)
+        scale = Scale.parse(options.lexicon_scale) if options.lexicon_scale else None
+        lexicon = choose_lexicon(options.lexicon, options.language, scale)
     scorer = TextScorer(lexicon, sentences=sentences)
     for number, line in enumerate(iter(lambda: sys.stdin.readline(_MAX_LINE + 2), ""), 1):
         if len(line.rstrip("\n")) > _MAX_LINE:

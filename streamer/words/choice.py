@@ -32,13 +32,13 @@ def base_language(language: str) -> str:
     return language.lower().replace("_", "-").split("-")[0]
 
 
-def choose_lexicon(path: Path | None, language: str, scale: str | None = None) -> Lexicon:
+def choose_lexicon(path: Path | None, language: str, scale: Scale | None = None) -> Lexicon:
     language = base_language(language)
     if path is None and language != "en":
         raise AffectError(
             f"Words in '{language}' need a lexicon of their own: give --lexicon.", "usage"
         )
-    return Lexicon(path or obtain(WARRINER), language, Scale.parse(scale) if scale else None)
+    return Lexicon(path or obtain(WARRINER), language, scale)
 
 
 def choose_words(
@@ -46,7 +46,7 @@ def choose_words(
     vosk_model: Path | None = None,
     lexicon: Path | None = None,
     language: str = "en",
-    lexicon_scale: str | None = None,
+    lexicon_scale: Scale | None = None,
 ) -> WordChoice:
     """A part that was asked for by name must be there; any other is only reported as missing."""
     english = base_language(language) == "en"
