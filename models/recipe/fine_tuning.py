@@ -116,7 +116,7 @@ class _Imitation(nn.Module):
         return errors @ weights / weights.sum() + functional.mse_loss(self.to_mean(pooled), mean)
 
 
-def fine_tune(network: WhisperLayers, scenes: Scenes, run: Run, teacher: Teacher) -> WhisperLayers:
+def fine_tune(network: WhisperLayers, scenes: Scenes, run: Run, teacher: Teacher) -> None:
     torch.manual_seed(run.batches.start)
     labels = _Labels(scenes.items, network.width * len(network.layers)).to(DEVICE)
     imitation = _Imitation(*teacher, network.width).to(DEVICE)
@@ -145,4 +145,3 @@ def fine_tune(network: WhisperLayers, scenes: Scenes, run: Run, teacher: Teacher
         nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimizer.step()
         schedule.step()
-    return network

@@ -14,7 +14,7 @@ from streamer.audio.clips import read_clip
 from streamer.features.encoder import BLOCK, mel_frames, network_inputs
 from streamer.timebase import HOP, RATE, Floats
 
-SCENES, VIEWS, BLOCKS = 24, 2, 2
+SCENES, BLOCKS = 24, 2
 _MARGIN = int(0.3 * RATE)  # the most silence that a view has on either side
 _FADE = np.linspace(0, 1, HOP, dtype=np.float32)
 
@@ -98,8 +98,7 @@ class Scenes:
             padded = np.pad(speech, _MARGIN)
         padded = other_voice(padded, rng)[: BLOCKS * BLOCK]
         speech, views, leads = padded[_MARGIN:-_MARGIN], [], []
-        for view in range(VIEWS):
-            change = self._augmenter.mildly if view < VIEWS // 2 else self._augmenter.harshly
+        for change in (self._augmenter.mildly, self._augmenter.harshly):
             lead, trail = (_MARGIN * (1.15 * rng.random(2) ** 2 - 0.15)).astype(int)
             heard = change(padded, rng)[_MARGIN - lead : _MARGIN + len(speech) + trail]
             views.append(_framed(heard, BLOCK, BLOCKS))

@@ -3,7 +3,7 @@
 import os
 import ssl
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import websockets
@@ -11,9 +11,6 @@ from websockets.asyncio.client import ClientConnection
 
 from streamer.errors import AffectError
 from streamer.net.access import DEFAULT_PORT, is_loopback, local_server
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)
