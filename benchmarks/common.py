@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from streamer import Analyzer, Settings
-from streamer.events import Utterance
+from streamer.protocol.events import Utterance
 
 
 def main(sections):

@@ -9,10 +9,10 @@ from scipy import signal
 from benchmarks.common import table, utterances
 from streamer.audio.clips import read_clip
 from streamer.audio.files import find_audio
-from streamer.frames.framing import Framer
-from streamer.frames.pitch import PitchTracker
-from streamer.locations import MODELS
-from streamer.networks import Network
+from streamer.support.locations import MODELS
+from streamer.support.onnx import Network
+from streamer.voice.frames.framing import Framer
+from streamer.voice.frames.pitch import PitchTracker
 
 
 def our_pitch(samples, times):

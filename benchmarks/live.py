@@ -12,8 +12,8 @@ import psutil
 
 from benchmarks.common import table
 from benchmarks.throughput import cost, speech_of
-from streamer.session.timeline import parse_iso
-from streamer.vad.segmenter import HANGOVER, PRE_ROLL
+from streamer.pipeline.timeline import parse_iso
+from streamer.voice.vad.segmenter import HANGOVER, PRE_ROLL
 from tests.rigs import AFFECT, VirtualMicrophone, receive_until, running, shown
 
 

@@ -13,9 +13,9 @@ from benchmarks.common import main, table
 from recipe import corpora
 from recipe.sentences import emobank, spoken
 from streamer.audio.clips import signal_blocks
-from streamer.audio.delexicalizer import delexicalized
 from streamer.audio.encoding import write_audio
-from streamer.spreadsheets import write_csv
+from streamer.support.spreadsheets import write_csv
+from streamer.voice.delexicalizer import delexicalized
 
 PAPER_2 = {
     "contour1": 44.9,

@@ -9,9 +9,9 @@ from benchmarks.common import table, utterances
 from recipe.sentences import emobank, spoken
 from streamer import Engine
 from streamer.audio.clips import read_clip
-from streamer.audio.delexicalizer import delexicalized
 from streamer.audio.files import find_audio
 from streamer.training.metrics import pearson
+from streamer.voice.delexicalizer import delexicalized
 from streamer.words.lexicon import Lexicon
 from streamer.words.reader import TextScorer
 

@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
 from streamer.audio.encoding import write_audio
-from streamer.timebase import RATE
+from streamer.support.timebase import RATE
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 

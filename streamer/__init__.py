@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 from streamer.errors import AffectError
 
 if TYPE_CHECKING:
-    from streamer.analyzer import Analyzer, analyze
-    from streamer.engine import Engine
-    from streamer.net.client import connect
-    from streamer.session.reading import Session, load_session
-    from streamer.settings import Settings
+    from streamer.analysis.analyzer import Analyzer, analyze
+    from streamer.analysis.engine import Engine
+    from streamer.analysis.settings import Settings
+    from streamer.client.connection import connect
+    from streamer.recording.reading import Session, load_session
 
 # onnxruntime reports its use to Microsoft unless this is set before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -30,13 +30,13 @@ __all__ = [
 
 # Imported on first use, so that a websocket client or `affect --help` loads no models.
 _HOMES = {
-    "Analyzer": "analyzer",
-    "analyze": "analyzer",
-    "Engine": "engine",
-    "Settings": "settings",
-    "connect": "net.client",
-    "Session": "session.reading",
-    "load_session": "session.reading",
+    "Analyzer": "analysis.analyzer",
+    "analyze": "analysis.analyzer",
+    "Engine": "analysis.engine",
+    "Settings": "analysis.settings",
+    "connect": "client.connection",
+    "Session": "recording.reading",
+    "load_session": "recording.reading",
 }
 
 

@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, settings
 
 from streamer import Engine
 from streamer.audio.clips import read_clip
-from streamer.locations import DEMOS
-from streamer.warmup import warm_up
+from streamer.support.locations import DEMOS
+from streamer.voice.warmup import warm_up
 from tests import rigs
 
 settings.register_profile(

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from streamer.audio.losses import OVERRUN, LossDetector
-from streamer.audio.ring import RingBuffer
-from streamer.audio.source import Block, Lost, Moment
-from streamer.session.timeline import Timeline
+from streamer.capture.losses import OVERRUN, LossDetector
+from streamer.capture.ring import RingBuffer
+from streamer.capture.source import Block, Lost, Moment
+from streamer.pipeline.timeline import Timeline
 
 RATE, BLOCK = 48000, 4800
 EPOCH = 1.8e9

@@ -13,7 +13,7 @@ import soundfile
 import soxr
 
 from streamer.audio.clips import read_clip
-from streamer.locations import MODELS
+from streamer.support.locations import MODELS
 from tests.rigs import AFFECT, affect, analyzed, finals, json_lines, of_type, pcm, voices
 
 

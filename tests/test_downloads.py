@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from streamer import AffectError
-from streamer.words.downloads import Download, find, obtain
+from streamer.support.downloads import Download, find, obtain
 from tests.rigs import free_port
 
 _buffer = io.BytesIO()

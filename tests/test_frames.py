@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from streamer.frames.pitch import LOOK_AHEAD, PitchTracker
-from streamer.frames.tracker import COLUMN, FrameTracker
+from streamer.voice.frames.pitch import LOOK_AHEAD, PitchTracker
+from streamer.voice.frames.tracker import COLUMN, FrameTracker
 
 TIME = np.arange(32000) / 16000
 

@@ -32,7 +32,10 @@ def test_the_wheel_holds_all_that_it_needs_within_50_mb(tmp_path, speech_file):
             check=True,
         )
 
-    assert str(tmp_path) in run("-c", "from streamer.locations import MODELS; print(MODELS)").stdout
+    assert (
+        str(tmp_path)
+        in run("-c", "from streamer.support.locations import MODELS; print(MODELS)").stdout
+    )
     first = run("-m", "streamer", "analyze", speech_file, "--record", "kept")
     assert "Compiling" in first.stderr
     assert finals(json_lines(first.stdout))[0]["text_scores"]

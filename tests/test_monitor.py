@@ -8,7 +8,7 @@ import pytest
 
 from streamer.audio.clips import read_clip
 from streamer.audio.files import find_audio
-from streamer.session.timeline import parse_iso
+from streamer.pipeline.timeline import parse_iso
 from tests.rigs import (
     affect,
     analyzed,

@@ -13,11 +13,11 @@ import soundfile
 import soxr
 
 from streamer import AffectError, Settings, load_session
-from streamer.audio.source import Block, Lost, Moment
-from streamer.controls import Pause, Resume
-from streamer.session.layout import Recording
-from streamer.session.running import RunningSession
-from streamer.session.timeline import parse_iso
+from streamer.capture.source import Block, Lost, Moment
+from streamer.pipeline.session import RunningSession
+from streamer.pipeline.timeline import parse_iso
+from streamer.protocol.controls import Pause, Resume
+from streamer.recording.format import Recording
 from tests import rigs
 from tests.rigs import (
     affect,

@@ -16,8 +16,8 @@ import soundfile
 import soxr
 from websockets import ConnectionClosed, InvalidStatus
 
-from streamer.net.hub import HISTORY
-from streamer.schema import schema
+from streamer.protocol.schema import schema
+from streamer.server.hub import HISTORY
 from tests.rigs import (
     TOKEN,
     analyzed,
@@ -86,7 +86,7 @@ def test_fast_streams_at_once_lose_nothing_and_do_not_mix(server, speech):
 
 
 def test_real_traffic_fits_the_published_schema(speech, lexicon_file, tmp_path):
-    assert schema() == SCHEMA, "run: python -m streamer.schema > docs/events.schema.json"
+    assert schema() == SCHEMA, "run: python -m streamer.protocol.schema > docs/events.schema.json"
     pause, resume, end = (json.dumps({"type": kind}) for kind in ("pause", "resume", "end"))
     with (
         running("serve", "--lexicon", lexicon_file, "--record", tmp_path) as server,

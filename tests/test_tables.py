@@ -8,14 +8,15 @@ import pytest
 import soundfile
 from hypothesis import given, strategies
 
-from streamer import AffectError, controls, load_session
+from streamer import AffectError, load_session
 from streamer.audio.clips import read_clip
 from streamer.audio.files import AudioFile
-from streamer.locations import MODELS
-from streamer.net.query import StreamQuery, parse_query
+from streamer.protocol import controls
+from streamer.recording.exports import export
 from streamer.scoring.model import Model
-from streamer.session.exports import export
-from streamer.tables import Scale
+from streamer.server.query import StreamQuery, parse_query
+from streamer.support.locations import MODELS
+from streamer.support.tables import Scale
 from streamer.training.manifest import read_manifest
 from streamer.words.lexicon import Lexicon
 from tests.test_recording import FIXTURE

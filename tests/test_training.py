@@ -11,13 +11,13 @@ from scipy import stats
 from sklearn.svm import SVC, SVR
 
 from recipe import corpora
-from streamer.features import cleanup, curves, moments
-from streamer.features.sets import Features
-from streamer.features.speech import Speech
 from streamer.training import evaluation, metrics
 from streamer.training.fitting import Recipe, fit_model
 from streamer.training.machines import Problem, Setting, kernel_between, speaker_folds
 from streamer.training.manifest import Corpus
+from streamer.voice.features import cleanup, curves, moments
+from streamer.voice.features.sets import Features
+from streamer.voice.features.speech import Speech
 from tests.rigs import affect, analyzed, finals, pcm, running, stream_all
 
 SIZES = {

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.common import utterances
 from streamer import Analyzer, Engine, Settings
 from streamer.audio.conditioning import OffsetFilter
-from streamer.events import TextScores, VoiceScores, Word
+from streamer.protocol.events import TextScores, VoiceScores, Word
 from streamer.scoring.fusion import fuse, trust
 from streamer.words import process
 from streamer.words.lexicon import Lexicon

@@ -4,8 +4,8 @@ import sys
 import zipfile
 from pathlib import Path
 
-from streamer.locations import MODELS, private_cache
-from streamer.progress import say
+from streamer.support.locations import MODELS, private_cache
+from streamer.support.progress import say
 
 STEPS = ("vad", "encoder", "voice", "lexicon", "sentence")
 

@@ -10,7 +10,7 @@ from scipy import fft, ndimage, signal
 
 from streamer.audio.clips import read_clip
 from streamer.audio.files import find_audio
-from streamer.timebase import HOP, RATE, Floats
+from streamer.support.timebase import HOP, RATE, Floats
 
 TRAINING_ROOMS = ("Basement", "SpokaneWomansClub")
 _TELEPHONE = signal.butter(4, (300, 3400), "bandpass", fs=RATE, output="sos")

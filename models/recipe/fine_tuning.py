@@ -11,7 +11,7 @@ from recipe import corpora
 from recipe.scenes import Batch, Scenes
 from recipe.training import DEVICE, autocast
 from recipe.whisper_layers import WhisperLayers, padded
-from streamer.progress import track
+from streamer.support.progress import track
 
 
 class Run(NamedTuple):

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from recipe.sentences import emobank
-from streamer.features.sets import Features
 from streamer.training.fitting import Recipe, fit_model
+from streamer.voice.features.sets import Features
 from streamer.words.lexicon import Lexicon
 
 

@@ -11,8 +11,8 @@ from torch import Tensor
 from recipe import corpora
 from recipe.augment import Augmenter, Random, other_voice, speech_span
 from streamer.audio.clips import read_clip
-from streamer.features.encoder import BLOCK, mel_frames, network_inputs
-from streamer.timebase import HOP, RATE, Floats
+from streamer.support.timebase import HOP, RATE, Floats
+from streamer.voice.features.encoder import BLOCK, mel_frames, network_inputs
 
 SCENES, BLOCKS = 24, 2
 _MARGIN = int(0.3 * RATE)  # the most silence that a view has on either side

@@ -10,7 +10,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from recipe.sentences import Rated
 from recipe.training import DEVICE, autocast
-from streamer.progress import track
+from streamer.support.progress import track
 
 QUANTISER_BLOCK = 128
 _MAX_TOKENS = 64

@@ -13,14 +13,14 @@ from recipe import corpora
 from recipe.augment import Augmenter, crosstalk, other_voice, speech_span
 from recipe.corpora import Item
 from streamer.audio.clips import read_clip
-from streamer.audio.delexicalizer import delexicalized
-from streamer.features.sets import Features
-from streamer.jobs import spread
 from streamer.scoring.model import ENCODER_FILE, RATINGS, Model
-from streamer.timebase import RATE, Floats
+from streamer.support.jobs import spread
+from streamer.support.timebase import RATE, Floats
 from streamer.training.evaluation import predict
 from streamer.training.extraction import Extractor
 from streamer.training.fitting import Recipe, fit_model, neutral_odds
+from streamer.voice.delexicalizer import delexicalized
+from streamer.voice.features.sets import Features
 
 # Four of the six acted emotions are unpleasant. Unweighted, whatever is unclear would be too.
 _WEIGHTS = {"happiness": 2.5, "neutral": 2.0}

@@ -1,1 +1,1 @@
-"""Getting audio from microphones, files and pipes, and bringing it to 16 kHz."""
+"""Decoding files and pipes, and bringing their sound to 16 kHz."""

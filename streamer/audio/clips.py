@@ -9,7 +9,7 @@ from streamer.audio.conditioning import Conditioner, OffsetFilter
 from streamer.audio.files import AudioFile
 from streamer.audio.health import InputHealth
 from streamer.errors import AffectError
-from streamer.timebase import Floats
+from streamer.support.timebase import Floats
 
 
 def signal_blocks(

@@ -3,9 +3,9 @@
 import numpy as np
 import soxr
 
-from streamer.compiling import compiled
 from streamer.errors import AffectError
-from streamer.timebase import RATE, Floats
+from streamer.support.compiling import compiled
+from streamer.support.timebase import RATE, Floats
 
 MIN_RATE, MAX_RATE, MAX_CHANNELS = 4_000, 384_000, 64
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import av
 
 from streamer.errors import AffectError
-from streamer.outputs import replacing
-from streamer.timebase import RATE, Floats
+from streamer.support.outputs import replacing
+from streamer.support.timebase import RATE, Floats
 
 _CODECS = {".wav": "pcm_s16le", ".flac": "flac", ".opus": "libopus", ".ogg": "libopus"}
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamer.audio.conditioning import check_format
 from streamer.errors import AffectError
-from streamer.timebase import Floats
+from streamer.support.timebase import Floats
 
 SUFFIXES = frozenset(
     ".wav .flac .mp3 .ogg .oga .opus .m4a .aac .aif .aiff .caf .wma .amr .3gp .w64 .au .sph "

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamer.timebase import Floats
+from streamer.support.timebase import Floats
 
 _LOUDEST_VALID = 1e6  # floats may go past 1, but values like this come from misread bytes
 _SILENT_SECONDS = 3

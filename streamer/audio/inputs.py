@@ -12,9 +12,9 @@ from pathlib import Path
 
 from streamer.audio.files import AudioFile, file_name
 from streamer.audio.pcm import PcmDecoder, SampleFormat
-from streamer.audio.source import Block, Item, Moment, steady_time
+from streamer.capture.source import Block, Item, Moment, steady_time
 from streamer.errors import AffectError
-from streamer.timebase import Floats
+from streamer.support.timebase import Floats
 
 STDIN = Path("-")
 _BLOCK_SECONDS = 0.032

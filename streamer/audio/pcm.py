@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from streamer.timebase import Floats
+from streamer.support.timebase import Floats
 
 SampleFormat = Literal["s16le", "f32le"]
 

@@ -3,7 +3,7 @@
 import io
 import struct
 
-from streamer.timebase import RATE, Floats
+from streamer.support.timebase import RATE, Floats
 
 _UNKNOWN_SIZE = 0xFFFFFFFF  # readers then go on to the end of the file
 _HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")

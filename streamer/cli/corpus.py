@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from streamer.cli import options as shared
 from streamer.errors import AffectError
-from streamer.progress import say
+from streamer.support.progress import say
 
 if TYPE_CHECKING:
     from streamer.scoring.model import Model
-    from streamer.timebase import Floats
+    from streamer.support.timebase import Floats
     from streamer.training.extraction import Extractor
     from streamer.training.manifest import Corpus
 
@@ -45,9 +45,9 @@ def _add_training(parser: ArgumentParser) -> None:
 
 
 def _extractor(options: Namespace, model: "Model | None", *, transcribed: bool) -> "Extractor":
-    from streamer.features.sets import Features
-    from streamer.tables import Scale
+    from streamer.support.tables import Scale
     from streamer.training.extraction import Extractor
+    from streamer.voice.features.sets import Features
     from streamer.words.choice import choose_lexicon, choose_words
 
     features = Features(options.set or (model.features.name if model else "encoder"))
@@ -77,7 +77,7 @@ def _extractor(options: Namespace, model: "Model | None", *, transcribed: bool) 
 
 
 def _model(options: Namespace) -> "Model | None":
-    from streamer.engine import load_model
+    from streamer.analysis.engine import load_model
 
     return load_model(options.model) if getattr(options, "model", None) else None
 
@@ -92,11 +92,11 @@ def features(options: Namespace) -> int:
     import numpy as np
 
     from streamer.audio.files import file_name, find_audio
-    from streamer.spreadsheets import number_row, write_csv
+    from streamer.support.spreadsheets import number_row, write_csv
     from streamer.training.bases import fit_bases
     from streamer.training.extraction import extract_each
     from streamer.training.manifest import Clip
-    from streamer.warmup import showing_compilation
+    from streamer.voice.warmup import showing_compilation
 
     model = _model(options)
     extractor = _extractor(options, model, transcribed=False)
@@ -136,10 +136,10 @@ def features(options: Namespace) -> int:
 
 
 def _measure(options: Namespace, model: "Model | None") -> tuple["Corpus", "Extractor", "Floats"]:
-    from streamer.tables import Scale
+    from streamer.support.tables import Scale
     from streamer.training.extraction import extract_corpus
     from streamer.training.manifest import read_manifest
-    from streamer.warmup import warm_up
+    from streamer.voice.warmup import warm_up
 
     corpus = read_manifest(options.manifest, Scale.parse(options.scale) if options.scale else None)
     for note in corpus.notes:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from streamer.cli import options as shared
 from streamer.errors import AffectError
-from streamer.progress import say
+from streamer.support.progress import say
 
 _MAX_LINE = 100_000
 _LARGE_FILE_BYTES = 20 << 20
@@ -28,10 +28,10 @@ def analyze_options(parser: ArgumentParser) -> None:
 def analyze(options: Namespace) -> int:
     from streamer.audio.files import find_audio
     from streamer.audio.inputs import STDIN
-    from streamer.batch import Job, on_cluster, shared_engine
-    from streamer.events import Error, write_lines
-    from streamer.jobs import cores, spread
-    from streamer.warmup import warm_up
+    from streamer.pipeline.batch import Job, on_cluster, shared_engine
+    from streamer.protocol.events import Error, write_lines
+    from streamer.support.jobs import cores, spread
+    from streamer.voice.warmup import warm_up
 
     job = Job(
         tuple(shared.engine_arguments(options).items()),
@@ -69,9 +69,9 @@ def pitch_options(parser: ArgumentParser) -> None:
 
 def pitch(options: Namespace) -> None:
     from streamer.audio.clips import signal_blocks
-    from streamer.frames.pitch import PitchTracker
-    from streamer.timebase import Floats
-    from streamer.warmup import showing_compilation
+    from streamer.support.timebase import Floats
+    from streamer.voice.frames.pitch import PitchTracker
+    from streamer.voice.warmup import showing_compilation
 
     tracker, written = PitchTracker(), 0
 
@@ -105,9 +105,9 @@ def text(options: Namespace) -> None:
     import msgspec
 
     from streamer.scoring.fusion import bounded
-    from streamer.tables import Scale
+    from streamer.support.downloads import WARRINER, find
+    from streamer.support.tables import Scale
     from streamer.words.choice import base_language, choose_lexicon
-    from streamer.words.downloads import WARRINER, find
     from streamer.words.reader import TextScorer
     from streamer.words.spelling import spoken_words
 
@@ -152,9 +152,9 @@ def delexicalize_options(parser: ArgumentParser) -> None:
 
 def delexicalize(options: Namespace) -> None:
     from streamer.audio.clips import signal_blocks
-    from streamer.audio.delexicalizer import delexicalized
     from streamer.audio.encoding import write_audio
-    from streamer.warmup import warm_up
+    from streamer.voice.delexicalizer import delexicalized
+    from streamer.voice.warmup import warm_up
 
     if (
         options.output.exists()

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from typing import Protocol
 
-from streamer.controls import Control
-from streamer.events import Event, write_lines
-from streamer.net.access import Access
-from streamer.net.server import Server
-from streamer.progress import say
+from streamer.protocol.controls import Control
+from streamer.protocol.events import Event, write_lines
+from streamer.server.access import Access
+from streamer.server.server import Server
+from streamer.support.progress import say
 
 
 class Producer(Protocol):
@@ -92,8 +92,8 @@ async def host(
 async def _start_dashboard(
     stack: AsyncExitStack, server: Server, producer: Producer, notes: list[str]
 ) -> asyncio.Task[None]:
+    from streamer.client.connection import connect
     from streamer.dashboard.app import Dashboard
-    from streamer.net.client import connect
 
     tls = None
     if server.access.certificate:  # our own socket, under whatever name the certificate has

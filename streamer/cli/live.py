@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from streamer.cli import options as shared
 from streamer.errors import AffectError
-from streamer.progress import say
+from streamer.support.progress import say
 
 if TYPE_CHECKING:
-    from streamer.audio.source import Source
+    from streamer.capture.source import Source
 
 _DEMO_NOTE = "This is synthetic speech, played silently: demos/demo.opus."
 
@@ -49,14 +49,14 @@ def open_source(options: Namespace) -> "Source":
         raise AffectError(
             "--rate describes raw PCM from --input. A microphone has its own.", "usage"
         )
-    from streamer.audio.microphone import Microphone
+    from streamer.capture.microphone import Microphone
 
     return Microphone(options.device, options.channel)
 
 
 def _demo_source(notes: list[str]) -> "Source":
     from streamer.audio.inputs import InputSource
-    from streamer.locations import DEMOS
+    from streamer.support.locations import DEMOS
 
     notes.append(_DEMO_NOTE)
     return InputSource(DEMOS / "demo.opus", name="demo (synthetic speech)")
@@ -81,8 +81,8 @@ def monitor(options: Namespace) -> None:
     from contextlib import ExitStack
 
     from streamer.cli.hosting import host
-    from streamer.session.monitor import Monitor
-    from streamer.session.running import RunningSession
+    from streamer.pipeline.monitor import Monitor
+    from streamer.pipeline.session import RunningSession
     from streamer.words.process import RecognizerProcess
 
     settings, access = shared.settings(options, levels=True), shared.access(options)
@@ -93,7 +93,7 @@ def monitor(options: Namespace) -> None:
     def make_monitor() -> Monitor:
         outlets = None
         if options.lsl:
-            from streamer.session.lsl import LslOutlets
+            from streamer.sinks.lsl import LslOutlets
 
             outlets = LslOutlets()
         source = _source(options, notes)
@@ -145,8 +145,8 @@ def dashboard(options: Namespace) -> None:
     import asyncio
 
     from streamer.cli.hosting import on_interrupt
+    from streamer.client.connection import connect
     from streamer.dashboard.app import Dashboard
-    from streamer.net.client import connect
 
     async def watch() -> None:
         url = options.url or (options.port and f"ws://127.0.0.1:{options.port}")
@@ -185,9 +185,9 @@ def serve(options: Namespace) -> None:
     import asyncio
 
     from streamer.cli.hosting import address, on_interrupt
-    from streamer.jobs import cores
-    from streamer.net.server import Server
-    from streamer.net.streams import Limits, Streams
+    from streamer.server.server import Server
+    from streamer.server.streams import Limits, Streams
+    from streamer.support.jobs import cores
 
     settings, access = shared.settings(options), shared.access(options)
     recording, engine = shared.recording(options), shared.load_engine(options)

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from streamer import __version__
 from streamer.errors import AffectError
-from streamer.progress import say
+from streamer.support.progress import say
 
 # Each command is the function of its name, in its module, beside `<name>_options`.
 _COMMANDS = {

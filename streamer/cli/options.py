@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from streamer.errors import AffectError
 
 if TYPE_CHECKING:
+    from streamer.analysis.engine import Engine
+    from streamer.analysis.settings import Settings
     from streamer.audio.inputs import RawFormat
-    from streamer.engine import Engine
-    from streamer.net.access import Access
-    from streamer.session.layout import Recording
-    from streamer.settings import Settings
+    from streamer.recording.format import Recording
+    from streamer.server.access import Access
 
 
 def within(kind: type, least: float, most: float = math.inf) -> Callable[[str], Any]:
@@ -132,8 +132,8 @@ def engine_arguments(options: Namespace) -> dict[str, Any]:
 
 
 def load_engine(options: Namespace) -> "Engine":
-    from streamer.engine import Engine
-    from streamer.warmup import warm_up
+    from streamer.analysis.engine import Engine
+    from streamer.voice.warmup import warm_up
 
     engine = Engine(**engine_arguments(options))
     warm_up()
@@ -141,14 +141,14 @@ def load_engine(options: Namespace) -> "Engine":
 
 
 def settings(options: Namespace, **fixed: bool) -> "Settings":
-    from streamer.settings import Settings
+    from streamer.analysis.settings import Settings
 
     names = "channel", "split_channels", "min_pause", "max_utterance", "private", "whole"
     return Settings(**given(options, *names), **fixed)
 
 
 def recording(options: Namespace) -> "Recording | None":
-    from streamer.session.layout import Recording
+    from streamer.recording.format import Recording
 
     if options.keep_audio and not options.record:
         raise AffectError("--keep-audio needs --record DIR.", "usage")
@@ -169,7 +169,7 @@ def raw_format(options: Namespace) -> "RawFormat | None":
 
 
 def access(options: Namespace) -> "Access":
-    from streamer.net.access import Access
+    from streamer.server.access import Access
 
     return Access(
         **given(

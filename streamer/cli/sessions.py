@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from streamer.cli import options as shared
 from streamer.errors import AffectError
-from streamer.progress import say
+from streamer.support.progress import say
 
 if TYPE_CHECKING:
-    from streamer.session.reading import Session
+    from streamer.recording.reading import Session
 
 
 def _add_session(parser: ArgumentParser, *, output: bool) -> None:
@@ -21,8 +21,8 @@ def _add_session(parser: ArgumentParser, *, output: bool) -> None:
 
 
 def _load(options: Namespace) -> "Session":
-    from streamer.session.layout import AUDIO_FILE, EVENTS_FILE, HEADER_FILE
-    from streamer.session.reading import load_session
+    from streamer.recording.format import AUDIO_FILE, EVENTS_FILE, HEADER_FILE
+    from streamer.recording.reading import load_session
 
     session = load_session(options.session)
     own_files = [(session.path / name).resolve() for name in (HEADER_FILE, EVENTS_FILE, AUDIO_FILE)]
@@ -51,7 +51,7 @@ def replay(options: Namespace) -> None:
     import sys
 
     from streamer.cli.hosting import host
-    from streamer.session.replay import Replay
+    from streamer.recording.replay import Replay
 
     player = Replay(
         _load(options), options.speed, options.start, hold=sys.stdout.isatty() and not options.json
@@ -82,8 +82,8 @@ def export_options(parser: ArgumentParser) -> None:
 
 
 def export(options: Namespace) -> None:
-    from streamer.outputs import replacing
-    from streamer.session import exports
+    from streamer.recording import exports
+    from streamer.support.outputs import replacing
 
     session = _load(options)
     with replacing(options.output) as staged:
@@ -96,8 +96,8 @@ def report_options(parser: ArgumentParser) -> None:
 
 
 def report(options: Namespace) -> None:
-    from streamer.outputs import replacing
-    from streamer.session.report import render
+    from streamer.recording.report import render
+    from streamer.support.outputs import replacing
 
     page = render(_load(options), options.output.absolute().parent, with_audio=not options.no_audio)
     with replacing(options.output) as staged:

@@ -8,13 +8,13 @@ from pathlib import Path
 from streamer.cli import options as shared
 from streamer.cli.live import add_source, open_source
 from streamer.errors import AffectError
-from streamer.progress import printable, say, track
+from streamer.support.progress import printable, say, track
 
 _CALIBRATION_SECONDS, _LEAST_CALIBRATION_SECONDS = 20, 10
 
 
 def devices(options: Namespace) -> None:
-    from streamer.audio.devices import find_device, input_devices
+    from streamer.capture.devices import find_device, input_devices
 
     for device in input_devices() or [find_device(None)]:
         details = f"{device.system}, {device.rate} Hz, {device.channels_for(None)} channels"
@@ -22,7 +22,7 @@ def devices(options: Namespace) -> None:
 
 
 def download(options: Namespace) -> int:
-    from streamer.words.downloads import VOSK_ENGLISH, WARRINER, obtain
+    from streamer.support.downloads import VOSK_ENGLISH, WARRINER, obtain
 
     failed = False
     for item in (VOSK_ENGLISH, WARRINER):
@@ -41,7 +41,7 @@ def doctor_options(parser: ArgumentParser) -> None:
 
 
 def doctor(options: Namespace) -> int:
-    from streamer.checkup import check_microphone, check_models, check_words
+    from streamer.pipeline.checkup import check_microphone, check_models, check_words
 
     checks: dict[str, Callable[[], tuple[bool, str]]] = {
         "models": lambda: check_models(options.model),
@@ -79,9 +79,9 @@ def calibrate_options(parser: ArgumentParser) -> None:
 
 def calibrate(options: Namespace) -> None:
     from streamer.audio.inputs import open_input
-    from streamer.audio.source import Block, Trouble
-    from streamer.calibration import Calibration
-    from streamer.outputs import replacing
+    from streamer.capture.source import Block, Trouble
+    from streamer.pipeline.calibration import Calibration
+    from streamer.support.outputs import replacing
 
     if options.output.exists() and not options.force:
         raise AffectError(f"{options.output} exists. Choose another name with -o, or give --force.")

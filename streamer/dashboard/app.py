@@ -6,16 +6,16 @@ from contextlib import suppress
 
 from rich.console import Console
 
-from streamer import events
-from streamer.controls import Control
+from streamer.client.async_client import AsyncClient
 from streamer.dashboard.keyboard import Commands, key_presses
 from streamer.dashboard.layout import arrange
 from streamer.dashboard.panels import utterance_line
 from streamer.dashboard.screen import Painter, stderr_muted
 from streamer.dashboard.state import State
 from streamer.errors import AffectError
-from streamer.net.async_client import AsyncClient
-from streamer.progress import say
+from streamer.protocol import events
+from streamer.protocol.controls import Control
+from streamer.support.progress import say
 
 _RESIZE_CHECK_SECONDS = 0.25
 

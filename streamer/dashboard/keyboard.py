@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from prompt_toolkit.input import create_input
 from prompt_toolkit.keys import Keys
 
-from streamer import controls
 from streamer.dashboard.state import State
+from streamer.protocol import controls
 
 _SEEK_SECONDS = 10
 

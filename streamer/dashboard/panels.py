@@ -5,8 +5,8 @@ from rich.text import Text
 
 from streamer.dashboard.plots import EMOTION_COLOURS
 from streamer.dashboard.state import State, clock
-from streamer.events import Estimate, Level, Scored
-from streamer.progress import printable
+from streamer.protocol.events import Estimate, Level, Scored
+from streamer.support.progress import printable
 
 _MESSAGE_STYLES = {"error": "bold red", "warning": "yellow", "gap": "yellow", "marker": "cyan"}
 

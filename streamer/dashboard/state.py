@@ -3,8 +3,8 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from streamer import events
-from streamer.events import Event, Scored
+from streamer.protocol import events
+from streamer.protocol.events import Event, Scored
 
 _KEPT = 200
 

@@ -2,7 +2,7 @@
 
 import math
 
-from streamer.events import TextScores, VoiceScores, Word
+from streamer.protocol.events import TextScores, VoiceScores, Word
 
 # Paper 1's listeners weighed prosody against words 1:1 for valence and 4:1 for arousal.
 # Readers use less of the scale than listeners do, so an equal say is a factor above 1.

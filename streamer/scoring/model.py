@@ -13,8 +13,8 @@ import numpy as np
 import safetensors.numpy
 
 from streamer.errors import AffectError
-from streamer.features.sets import Features
-from streamer.timebase import Floats
+from streamer.support.timebase import Floats
+from streamer.voice.features.sets import Features
 
 FORMAT = 1
 INFO_FILE, WEIGHTS_FILE, ENCODER_FILE = "model.json", "weights.safetensors", "encoder.onnx"

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from streamer.errors import AffectError
-from streamer.events import Utterance
+from streamer.protocol.events import Utterance
 from streamer.scoring.model import Model, Target
 
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from msgspec.structs import astuple
 
-from streamer.events import VoiceScores
+from streamer.protocol.events import VoiceScores
 from streamer.scoring.fusion import bounded, fuse
 from streamer.scoring.model import RATINGS, Head, Model, Target, softmax
 from streamer.scoring.profile import Profile
-from streamer.timebase import Floats
+from streamer.support.timebase import Floats
 from streamer.words.transcript import Transcript
 
 _WORDS_PULL = 2  # they are new evidence, which the voice's own ratings are not

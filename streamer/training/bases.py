@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamer.features.sets import Features
-from streamer.timebase import Floats
+from streamer.support.timebase import Floats
+from streamer.voice.features.sets import Features
 
 
 def principal_axes(centred: Floats, count: int) -> Floats:

@@ -6,15 +6,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from streamer.errors import AffectError
-from streamer.features.sets import Features
-from streamer.jobs import cores
-from streamer.progress import track
 from streamer.scoring.model import Model, Target
-from streamer.timebase import Floats
+from streamer.support.jobs import cores
+from streamer.support.progress import track
+from streamer.support.timebase import Floats
 from streamer.training import metrics
 from streamer.training.fitting import Recipe, fit_model
 from streamer.training.machines import Split, speaker_folds
 from streamer.training.manifest import Corpus, is_known
+from streamer.voice.features.sets import Features
 
 Protocol = Literal["speakers", "loso", "halves"]
 _HALVES = 10

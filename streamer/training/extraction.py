@@ -14,16 +14,16 @@ from streamer import __version__
 from streamer.audio.clips import joined, read_clip, signal_blocks
 from streamer.audio.files import AudioFile
 from streamer.errors import AffectError
-from streamer.features.encoder import Encoder
-from streamer.features.sets import Features
-from streamer.features.speech import Speech
-from streamer.jobs import spread
-from streamer.locations import VOICE_MODEL, private_cache
-from streamer.outputs import replacing
-from streamer.progress import track
 from streamer.scoring.model import ENCODER_FILE
-from streamer.timebase import RATE, Floats
+from streamer.support.jobs import spread
+from streamer.support.locations import VOICE_MODEL, private_cache
+from streamer.support.outputs import replacing
+from streamer.support.progress import track
+from streamer.support.timebase import RATE, Floats
 from streamer.training.manifest import Clip
+from streamer.voice.features.encoder import Encoder
+from streamer.voice.features.sets import Features
+from streamer.voice.features.speech import Speech
 from streamer.words.choice import WordChoice
 from streamer.words.spelling import spoken_words
 

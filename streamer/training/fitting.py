@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamer.errors import AffectError
-from streamer.features.sets import Features
-from streamer.jobs import cores
 from streamer.scoring.model import Head, Kernel, Model, ModelInfo, Target, couple, softmax
-from streamer.timebase import Floats
+from streamer.support.jobs import cores
+from streamer.support.timebase import Floats
 from streamer.training.bases import fit_bases, fit_scaling, halved, principal_axes
 from streamer.training.machines import Problem, Setting, kernel_between
 from streamer.training.manifest import is_known
 from streamer.training.selection import measure_of, select_columns
+from streamer.voice.features.sets import Features
 
 MIN_CLIPS = 10
 MAX_CLASSES = 30

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.svm import SVC, SVR
 
 from streamer.scoring.model import Kernel, couple, kernel_matrix, products_and_distances
-from streamer.timebase import Floats
+from streamer.support.timebase import Floats
 
 FOLDS = 5
 _GAMMAS = {"rbf": (0.1, 0.3, 1.0), "linear": (1.0,)}  # over the points' total variance

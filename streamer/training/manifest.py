@@ -11,7 +11,7 @@ import numpy as np
 
 from streamer.errors import AffectError
 from streamer.scoring.model import RATINGS, Target
-from streamer.tables import NO_VALUE, Row, Scale, rating_scales, read_table, refuse_outlier
+from streamer.support.tables import NO_VALUE, Row, Scale, rating_scales, read_table, refuse_outlier
 
 _NOT_A_RATER = re.compile(r"sd|std|se|var|mean|avg|median|min|max|n|count|z|norm|pred\w*|conf\w*")
 

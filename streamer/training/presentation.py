@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from streamer.progress import printable
 from streamer.scoring.model import RATINGS
+from streamer.support.progress import printable
 from streamer.training.evaluation import Predictions, paired
 from streamer.training.manifest import Corpus
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from streamer.errors import AffectError
-from streamer.tables import Scale
-from streamer.words.downloads import VOSK_ENGLISH, WARRINER, obtain
+from streamer.support.downloads import VOSK_ENGLISH, WARRINER, obtain
+from streamer.support.tables import Scale
 from streamer.words.lexicon import Lexicon
 
 Asr = Literal["auto", "vosk", "sphinx", "none"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from streamer.errors import AffectError
-from streamer.tables import Scale, rating_scales, read_table, refuse_outlier
+from streamer.support.tables import Scale, rating_scales, read_table, refuse_outlier
 from streamer.words.spelling import spoken_words
 
 Rating = tuple[float, float]

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from streamer.errors import AffectError
-from streamer.timebase import RATE, Floats
+from streamer.support.timebase import RATE, Floats
 from streamer.words.choice import WordChoice
 from streamer.words.transcript import Transcript
 

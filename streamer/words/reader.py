@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from streamer.events import TextScores
-from streamer.locations import MODELS
+from streamer.protocol.events import TextScores
 from streamer.scoring.fusion import bounded, trust
-from streamer.timebase import RATE, Floats
+from streamer.support.locations import MODELS
+from streamer.support.timebase import RATE, Floats
 from streamer.words.choice import WordChoice
 from streamer.words.lexicon import Lexicon
 from streamer.words.recognizers import Decoding, Recognizer, Sphinx, Vosk

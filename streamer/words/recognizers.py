@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from streamer.errors import AffectError
-from streamer.events import Word
-from streamer.timebase import FRAME_RATE, RATE
+from streamer.protocol.events import Word
+from streamer.support.timebase import FRAME_RATE, RATE
 
 _VOSK_LIFETIME = 300 * RATE  # samples of speech
 

@@ -3,8 +3,8 @@
 import numpy as np
 from tokenizers import Tokenizer
 
-from streamer.locations import MODELS
-from streamer.networks import Network
+from streamer.support.locations import MODELS
+from streamer.support.onnx import Network
 
 FOLDER = MODELS / "sentence"
 MAX_TOKENS = 128

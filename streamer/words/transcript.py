@@ -4,8 +4,8 @@ from typing import Protocol
 
 import msgspec
 
-from streamer.events import TextScores, Word
-from streamer.timebase import Floats
+from streamer.protocol.events import TextScores, Word
+from streamer.support.timebase import Floats
 
 
 class Transcript(msgspec.Struct, kw_only=True):

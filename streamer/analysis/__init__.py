@@ -1,0 +1,1 @@
+"""The core, which does no I/O: samples in, events out."""

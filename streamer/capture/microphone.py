@@ -1,0 +1,117 @@
+"""Capturing a microphone, and finding it again after it vanishes."""
+
+import threading
+from contextlib import suppress
+from typing import Any
+
+from streamer.capture.devices import find_device, portaudio
+from streamer.capture.losses import OVERRUN, LossDetector
+from streamer.capture.ring import RingBuffer
+from streamer.capture.source import Block, Item, Moment, Trouble, steady_time
+from streamer.errors import AffectError
+from streamer.support.timebase import Floats
+
+_RING_SECONDS = 10
+_BLOCK_SECONDS = 0.032
+_WATCHDOG_SECONDS = 2.0
+_START_SECONDS = 5.0  # a sound server can take a while over the first block
+_RETRY_SECONDS = 0.5
+
+
+class Microphone:
+    """Opens the device at its own rate and channel count."""
+
+    def __init__(self, name: str | None = None, channel: int | None = None) -> None:
+        self._device = find_device(name)
+        self.name, self.rate = self._device.name, self._device.rate
+        self.channels = self._device.channels_for(channel)
+        self._ring = RingBuffer(_RING_SECONDS * self.rate, self.channels)
+        self._losses = LossDetector(self.rate)
+        self._overflowed = self._missing = self._hung = False
+        self._gone = "device_lost", f"The microphone '{self.name}' was gone."
+        self._stream: Any = None
+        self._interrupted = threading.Event()
+        self._patience = _START_SECONDS
+        self._open()
+
+    def read(self, pace: float) -> list[Item]:
+        waited = 0 if self._interrupted.wait(pace) else pace
+        self._interrupted.clear()
+        overwritten, samples, stamp = self._ring.read()
+        if not len(samples):
+            # Waits are counted, not timed: a stalled computer is not a missing microphone.
+            self._patience -= waited
+            return self._recover() if self._patience <= 0 else []
+        self._patience = _WATCHDOG_SECONDS
+        items = self._losses.known_loss(overwritten, OVERRUN) if overwritten else []
+        if self._missing:
+            items.append(Trouble("device_back", f"The microphone '{self.name}' is back."))
+            self._losses.expect_loss(self._gone)
+        elif self._overflowed:
+            self._losses.expect_loss(OVERRUN)
+        self._overflowed = self._missing = False
+        return items + self._losses.push(Block(samples, Moment.at(stamp)))
+
+    def interrupt(self) -> None:
+        self._interrupted.set()
+
+    def close(self) -> None:
+        if stream := self._stream:
+            self._stream = None
+            closer = threading.Thread(target=stream.close, daemon=True)  # a dead device can hang it
+            closer.start()
+            closer.join(2)
+            self._hung = closer.is_alive()
+
+    def _capture(self, samples: Floats, frames: int, times: Any, status: Any) -> None:
+        age = times.currentTime - times.inputBufferAdcTime - frames / self.rate
+        self._ring.write(
+            samples, steady_time() - (age if times.inputBufferAdcTime and 0 < age < 10 else 0)
+        )
+        self._overflowed |= status.input_overflow
+
+    def _open(self) -> None:
+        library = portaudio()
+        self._hung = False
+        try:
+            self._stream = library.InputStream(
+                self.rate,
+                round(self.rate * _BLOCK_SECONDS),
+                self._device.number,
+                self.channels,
+                "float32",
+                latency=3 * _BLOCK_SECONDS,
+                callback=self._capture,
+            )
+            self._stream.start()
+        except library.PortAudioError as error:
+            raise AffectError(
+                f"The microphone '{self.name}' cannot be opened ({error.args[0]}). "
+                "Close other programs that use it, or choose another with --device.",
+                "no_device",
+            ) from error
+        self._patience = _START_SECONDS
+
+    def _recover(self) -> list[Item]:
+        if not self._missing:
+            self._missing = True
+            message = (
+                f"The microphone '{self.name}' stopped delivering sound. Waiting for it to return."
+            )
+            # Half a second of the gap is certain, and closes the open utterance.
+            return [
+                Trouble("device_lost", message),
+                *self._losses.known_loss(self.rate // 2, self._gone),
+            ]
+        self.close()
+        self._patience = _RETRY_SECONDS
+        library = portaudio()
+        if not self._hung:  # PortAudio lists the devices only when it starts
+            with suppress(library.PortAudioError):
+                library._terminate()
+            with suppress(library.PortAudioError):
+                library._initialize()
+        with suppress(AffectError, library.PortAudioError):
+            self._device = find_device(self._device.full_name)
+            self._open()
+        return []

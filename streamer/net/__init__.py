@@ -1,1 +1,0 @@
-"""The websocket server and its Python client."""

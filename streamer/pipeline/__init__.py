@@ -1,0 +1,1 @@
+"""Carrying a source through the analysis to its sinks."""

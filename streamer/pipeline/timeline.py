@@ -1,0 +1,76 @@
+"""Tying audio time to UTC."""
+
+import bisect
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from streamer.capture.source import Moment
+from streamer.protocol.events import Event, Gap, Scored
+
+_WINDOW = 1.0  # seconds of audio; short, so that a drifting sound card does not show in it
+_KEPT = 300.0  # longer than any utterance and the wait for its words
+
+
+def iso(utc: float) -> str:
+    return (
+        datetime.fromtimestamp(utc, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    )
+
+
+def parse_iso(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
+
+
+class _Tie(NamedTuple):
+    position: float
+    steady_lead: float  # steady time less audio time
+    utc_lead: float  # UTC less steady time; changes when the system clock is set
+
+
+class Timeline:
+    """Blocks arrive late by varying amounts and never early, so the earliest nearby is trusted."""
+
+    def __init__(self) -> None:
+        self._ties: list[_Tie] = []
+
+    def tie(self, position: float, captured: Moment) -> bool:
+        """Note when the audio up to `position` was captured. True if the system clock was set."""
+        tie = _Tie(position, captured.steady - position, captured.utc - captured.steady)
+        was_set = bool(self._ties) and abs(tie.utc_lead - self._ties[-1].utc_lead) > 0.005
+        self._ties.append(tie)
+        if len(self._ties) > 2000 and self._ties[1000].position < position - _KEPT:
+            # One old tie a minute stays, for the start of a long pause.
+            old = self._ties[:1000]
+            self._ties[:1000] = {tie.position // 60: tie for tie in old}.values()
+        return was_set
+
+    def utc(self, position: float) -> float | None:
+        if not self._ties:
+            return None
+        own = min(bisect.bisect_left(self._ties, (position,)), len(self._ties) - 1)
+        first = min(self._ties[own].position, self._ties[-1].position - _WINDOW)
+        nearby = self._ties[
+            bisect.bisect_left(self._ties, (first,)) : bisect.bisect(
+                self._ties, (first + _WINDOW + 1e-6,)
+            )
+        ]
+        return position + min(tie.steady_lead for tie in nearby) + self._ties[own].utc_lead
+
+    def position_of(self, moment: Moment) -> float:
+        """The audio time of a recent moment."""
+        lead = min((tie.steady_lead for tie in self._ties[-10:]), default=moment.steady)
+        return max(0.0, moment.steady - lead)
+
+    def stamp(self, event: Event) -> None:
+        """An event with no place in the audio gets the present time."""
+
+        def text(position: float | None) -> str:
+            utc = None if position is None else self.utc(position)
+            return iso(Moment.now().utc if utc is None else utc)
+
+        event.time = text(getattr(event, "start", getattr(event, "at", None)))
+        if isinstance(event, Scored | Gap):
+            event.end_time = text(event.end)
+        if isinstance(event, Scored):
+            for word in event.words or ():
+                word.time, word.end_time = text(word.start), text(word.end)

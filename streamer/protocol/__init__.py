@@ -1,0 +1,1 @@
+"""The events and controls of protocol 1, and their schema."""

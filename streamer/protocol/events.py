@@ -1,0 +1,244 @@
+"""The events of protocol 1: the same on stdout, on the websocket and on disk.
+
+Times are seconds of audio from the stream's start. Live events also have ``time``, the UTC
+(ISO 8601) of their ``start`` or ``at``, and ``end_time``. What is not known is ``None``.
+"""
+
+import sys
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+PROTOCOL = 1
+
+WordsStatus = Literal["final", "pending", "none", "failed", "private"]
+QualityFlag = Literal["short", "clipped", "noisy"]
+
+
+class Word(Struct, kw_only=True):
+    """A recognised word. `valence` and `arousal` are the lexicon's, on -1 to 1."""
+
+    word: str
+    start: float
+    end: float
+    confidence: float | None = None
+    valence: float | None = None
+    arousal: float | None = None
+    time: str | None = None
+    end_time: str | None = None
+
+
+class VoiceScores(Struct, kw_only=True):
+    """How the utterance sounds, whatever its words."""
+
+    valence: float | None = None
+    arousal: float | None = None
+
+
+class TextScores(Struct, kw_only=True):
+    """What the words say, whatever the voice. `weight` (0 to 1) is the trust put in them."""
+
+    valence: float
+    arousal: float
+    weight: float
+
+
+class Prosody(Struct, kw_only=True):
+    """Medians over the voiced frames, and the level of the utterance."""
+
+    pitch_hz: float | None
+    pitch_range_semitones: float | None
+    hnr_db: float | None
+    jitter: float | None
+    shimmer: float | None
+    voiced_share: float
+    level_db: float
+    snr_db: float
+
+
+class Event(Struct, kw_only=True, tag_field="type"):
+    """What all events share."""
+
+    session: str = ""
+    time: str | None = None
+
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Numbered(Event, kw_only=True):
+    """An event that lasts: `seq` counts up from 0 without holes.
+
+    It is None only on a message to one connection, which is no part of the session.
+    """
+
+    seq: int | None = None
+
+
+class SessionStart(Numbered, kw_only=True, tag="session.start"):
+    """Opens a session, and names what is in use."""
+
+    protocol: int = PROTOCOL
+    source: str
+    version: str
+    rate: int
+    channels: int
+    models: dict[str, str]
+    recognizer: str | None
+    lexicon: str | None
+    settings: dict[str, Any] = {}
+    recording: bool = False
+
+
+class Level(Event, kw_only=True, tag="level"):
+    """The input's level (dB of full scale), ten times a second."""
+
+    at: float
+    channel: int
+    level_db: float
+    pitch_hz: float | None
+    speech: bool
+
+
+class SpeechStart(Numbered, kw_only=True, tag="speech.start"):
+    """Someone began to speak. An utterance with the same `id` always follows."""
+
+    id: int
+    start: float
+    channel: int
+
+
+class Scored(Event, kw_only=True):
+    """Scores of a stretch of speech: -1 to 1, 0 is neutral. Intervals hold 80%."""
+
+    id: int
+    source: str
+    channel: int
+    start: float
+    end: float
+    end_time: str | None = None
+    valence: float | None
+    arousal: float | None
+    valence_interval: tuple[float, float] | None = None
+    arousal_interval: tuple[float, float] | None = None
+    emotion: str | None
+    emotions: dict[str, float] | None
+    text: str | None = None
+    words: list[Word] | None = None
+    words_status: WordsStatus = "none"
+    voice: VoiceScores
+    text_scores: TextScores | None = None
+    prosody: Prosody
+    quality: list[QualityFlag] = []
+
+
+class Estimate(Scored, kw_only=True, tag="estimate"):
+    """Provisional scores, while the person is still speaking."""
+
+
+class Utterance(Scored, kw_only=True, tag="utterance"):
+    """A finished utterance."""
+
+    seq: int | None = None
+
+
+class UtteranceUpdate(Utterance, kw_only=True, tag="utterance.update"):
+    """The whole utterance again, once its late words are in."""
+
+
+class Gap(Numbered, kw_only=True, tag="gap"):
+    """Audio from `start` to `end` was lost, or not listened to."""
+
+    code: str
+    message: str
+    start: float
+    end: float
+    end_time: str | None = None
+
+
+class Notice(Numbered, kw_only=True, tag="warning"):
+    """Something that the user should know. The stream goes on."""
+
+    code: str
+    message: str
+
+
+class Error(Numbered, kw_only=True, tag="error"):
+    """Something failed. `retry` says whether the same request may work later."""
+
+    code: str
+    message: str
+    retry: bool = False
+
+
+class Marker(Numbered, kw_only=True, tag="marker"):
+    """A labelled moment."""
+
+    at: float
+    label: str
+
+
+class Status(Numbered, kw_only=True, tag="status"):
+    """Listening was paused or resumed, or recording stopped."""
+
+    at: float
+    paused: bool
+    recording: bool
+
+
+class Clock(Numbered, kw_only=True, tag="clock"):
+    """Ties audio time to UTC while recording, also when no one speaks."""
+
+    at: float
+
+
+class Playback(Event, kw_only=True, tag="playback"):
+    """Where a replay is."""
+
+    at: float
+    duration: float
+    speed: float
+    paused: bool
+
+
+class SessionEnd(Numbered, kw_only=True, tag="session.end"):
+    """Closes a session, with its totals in seconds."""
+
+    reason: str
+    duration: float
+    speech: float
+    lost: float
+    utterances: int
+
+
+AnyEvent = (
+    SessionStart
+    | Level
+    | SpeechStart
+    | Estimate
+    | Utterance
+    | UtteranceUpdate
+    | Gap
+    | Notice
+    | Error
+    | Marker
+    | Status
+    | Clock
+    | Playback
+    | SessionEnd
+)
+PASSING = frozenset(("level", "estimate", "playback"))
+TYPES = frozenset(str(kind.__struct_config__.tag) for kind in AnyEvent.__args__)
+
+encode = msgspec.json.Encoder().encode
+decode = msgspec.json.Decoder(AnyEvent).decode
+
+
+def write_lines(events: list[Event]) -> None:
+    """Print events as JSON Lines, but for those that only a live viewer needs."""
+    lines = [encode(event) + b"\n" for event in events if not isinstance(event, Level | Playback)]
+    if lines:
+        sys.stdout.buffer.write(b"".join(lines))
+        sys.stdout.buffer.flush()

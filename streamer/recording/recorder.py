@@ -1,0 +1,90 @@
+"""Writing a session to disk as it happens."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+import numpy as np
+
+from streamer.audio.wav import GrowingWav, write_all
+from streamer.errors import AffectError
+from streamer.protocol.events import PASSING, Event, encode
+from streamer.recording.format import AUDIO_FILE, EVENTS_FILE, HEADER_FILE, Header, Recording
+from streamer.support.outputs import owner_only
+from streamer.support.timebase import Floats
+from streamer.voice.delexicalizer import Delexicalizer
+
+
+class Recorder:
+    """After the first failure to write it stops, and `failure` says why."""
+
+    def __init__(self, recording: Recording, header: Header) -> None:
+        stamp = header.started[:19].replace(":", "-")
+        self.folder = recording.folder / f"{stamp}Z-{header.start.session[:8]}"
+        self.failure: str | None = None
+        self._files: list[io.FileIO] = []
+        self._audio: GrowingWav | None = None
+        self._masks = (
+            [Delexicalizer() for _ in header.speakers] if header.audio == "delexicalised" else []
+        )
+        self._heard = self._stored = 0
+        with self._writing():
+            recording.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.folder.mkdir(mode=0o700)
+            self._log = self._create(EVENTS_FILE)
+            if header.audio != "none":
+                self._audio = GrowingWav(self._create(AUDIO_FILE), len(header.speakers))
+            write_all(
+                self._create(HEADER_FILE + ".new"), msgspec.json.format(encode(header)) + b"\n"
+            )
+            self._files.pop().close()
+            (self.folder / f"{HEADER_FILE}.new").rename(self.folder / HEADER_FILE)
+        if self.failure:
+            self.close()
+            raise AffectError(self.failure, "recording_failed")
+
+    def log(self, events: list[Event]) -> None:
+        lines = [encode(event) + b"\n" for event in events if event.type not in PASSING]
+        if lines and not self.failure:
+            with self._writing():
+                write_all(self._log, b"".join(lines))
+
+    def hear(self, position: int, signals: Floats) -> None:
+        if not self._audio or self.failure:
+            return
+        self._stored += position - self._heard  # a long gap is jumped over
+        self._heard = position + len(signals)
+        if self._masks:
+            pairs = zip(self._masks, signals.T, strict=True)
+            signals = np.column_stack([mask.push(signal) for mask, signal in pairs])
+        self._store(self._audio, signals)
+
+    def close(self) -> None:
+        if self._audio and self._masks and not self.failure:
+            self._store(self._audio, np.column_stack([mask.finish() for mask in self._masks]))
+        with self._writing():
+            if self._audio:
+                self._audio.close()
+            for file in self._files:
+                os.fsync(file.fileno())
+        for file in self._files:
+            file.close()
+
+    def _store(self, audio: GrowingWav, signals: Floats) -> None:
+        with self._writing():
+            audio.write(self._stored, signals)
+        self._stored += len(signals)
+
+    def _create(self, name: str) -> io.FileIO:
+        file = io.FileIO(self.folder / name, "x", opener=owner_only)
+        self._files.append(file)
+        return file
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failure = self.failure or f"Cannot record in {self.folder}: {error.strerror}."

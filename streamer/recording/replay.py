@@ -1,0 +1,105 @@
+"""Playing a recorded session back."""
+
+import bisect
+import itertools
+import queue
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from streamer.protocol.controls import Control, Pause, Resume, Seek, Speed, too_many
+from streamer.protocol.events import Event, Playback, SessionEnd
+from streamer.recording.reading import Session, event_time
+
+_TICK = 0.1
+_CONTEXT_EVENTS = 100  # sent again after a seek, so that a viewer has something to show
+
+
+class Replay:
+    """Has the interface of `Monitor`. With `hold`, it pauses at the end and can be wound back."""
+
+    accepts: tuple[type[Control], ...] = (Pause, Resume, Seek, Speed)
+
+    def __init__(
+        self, session: Session, speed: float = 1, start: float = 0, *, hold: bool = False
+    ) -> None:
+        self._header = session.header.start
+        self._events = [event for event in session.events if event.type != "session.start"]
+        self._ending = SessionEnd(
+            session=self._header.session,
+            seq=len(session.events),
+            reason="cut_short",
+            duration=session.duration,
+            speech=round(sum(each.end - each.start for each in session.utterances), 3),
+            lost=round(sum(gap.end - gap.start for gap in session.gaps), 3),
+            utterances=len(session.utterances),
+        )
+        if self._events and isinstance(self._events[-1], SessionEnd):
+            self._ending = self._events[-1]
+            del self._events[-1]
+        self._due = list(
+            itertools.accumulate((event_time(event) or 0.0 for event in self._events), max)
+        )
+        self._state = Playback(
+            session=self._header.session,
+            at=start,
+            duration=session.duration,
+            speed=speed,
+            paused=False,
+        )
+        self._next = 0
+        self._hold = hold
+        self._stopped = False
+        self._controls: queue.Queue[Control] = queue.Queue(100)
+
+    def control(self, control: Control) -> None:
+        try:
+            self._controls.put_nowait(control)
+        except queue.Full as error:
+            raise too_many() from error
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def run(self, publish: Callable[[list[Event]], None]) -> None:
+        state = self._state
+        publish(self._seek(state.at))
+        last = time.monotonic()
+        while not self._stopped:
+            reached = bisect.bisect(self._due, state.at)
+            publish(
+                [
+                    *self._events[self._next : reached],
+                    msgspec.structs.replace(state, at=round(state.at, 3)),
+                ]
+            )
+            self._next = reached
+            if state.at >= state.duration and not self._hold:
+                break
+            until_next = (
+                (self._due[reached] - state.at) / state.speed if reached < len(self._due) else _TICK
+            )
+            control = None
+            with suppress(queue.Empty):
+                control = self._controls.get(
+                    timeout=_TICK if state.paused else min(_TICK, until_next)
+                )
+            now = time.monotonic()
+            state.at = min(
+                state.duration, state.at + (0 if state.paused else (now - last) * state.speed)
+            )
+            last = now
+            if isinstance(control, Seek):
+                publish(self._seek(control.to))
+            elif isinstance(control, Speed):
+                state.speed = control.factor
+            elif control:
+                state.paused = isinstance(control, Pause)
+        publish([self._ending])
+
+    def _seek(self, to: float) -> list[Event]:
+        self._state.at = min(max(0.0, to), self._state.duration)
+        self._next = max(0, bisect.bisect_left(self._due, self._state.at) - _CONTEXT_EVENTS)
+        return [self._header]

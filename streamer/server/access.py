@@ -1,0 +1,106 @@
+"""Who may connect, and where local programs find the token."""
+
+import hmac
+import ipaddress
+import os
+import secrets
+import ssl
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from streamer.errors import AffectError
+from streamer.support.locations import cache_folder, private_cache
+from streamer.support.outputs import owner_only
+
+DEFAULT_PORT = 8765
+
+Role = Literal["full", "stream"]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def new_token() -> str:
+    return secrets.token_hex(24)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Access:
+    """Where to listen, and the tokens: `token` may do everything, `stream_token` only stream."""
+
+    host: str = "127.0.0.1"
+    port: int = DEFAULT_PORT
+    token: str = field(default_factory=new_token, repr=False)
+    stream_token: str = field(default_factory=new_token, repr=False)
+    certificate: Path | None = None
+    key: Path | None = None
+    allow_plaintext: bool = False
+
+    def __post_init__(self) -> None:
+        if not (is_loopback(self.host) or self.certificate or self.allow_plaintext):
+            raise AffectError(
+                f"On {self.host} others on the network could read the audio and the token. "
+                "Give --tls-cert, or --allow-plaintext if the network is trusted.",
+                "usage",
+            )
+        if self.key and not self.certificate:
+            raise AffectError("--tls-key needs --tls-cert.", "usage")
+        if self.token == self.stream_token:
+            raise AffectError("The stream token must differ from the full token.", "usage")
+        if not all(
+            token and token.isascii() and token.isprintable()
+            for token in (self.token, self.stream_token)
+        ):
+            raise AffectError(
+                "A token must be printable ASCII text, to fit in an HTTP header.", "usage"
+            )
+
+    def role_of(self, token: str) -> Role | None:
+        given = token.encode(errors="replace")
+        if hmac.compare_digest(given, self.token.encode()):
+            return "full"
+        return "stream" if hmac.compare_digest(given, self.stream_token.encode()) else None
+
+    def tls(self) -> ssl.SSLContext | None:
+        if not self.certificate:
+            return None
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        try:
+            context.load_cert_chain(self.certificate, self.key, password="")
+        except OSError as error:
+            raise AffectError(
+                f"Cannot use {self.certificate} for TLS ({error.strerror}). "
+                "Give a PEM certificate and its key."
+            ) from error
+        return context
+
+
+class LocalServer(msgspec.Struct):
+    """What a running server leaves in an owner-only file, named after its port."""
+
+    url: str
+    token: str
+    stream_token: str
+
+
+def announce(server: LocalServer, port: int) -> Path:
+    path = private_cache("servers") / f"{port}.json"
+    with open(path, "wb", opener=owner_only) as file:
+        file.write(msgspec.json.encode(server))
+    return path
+
+
+def local_server(port: int | None) -> LocalServer | None:
+    """The server on this port or, without one, the server that started last."""
+    try:
+        files = list((cache_folder() / "servers").glob(f"{port or '*'}.json"))
+        return msgspec.json.decode(max(files, key=os.path.getmtime).read_bytes(), type=LocalServer)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None

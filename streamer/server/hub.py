@@ -1,0 +1,105 @@
+"""Sending a session's events to its viewers, none of whom waits for another."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from websockets import CloseCode, ConnectionClosed
+from websockets.asyncio.server import ServerConnection, broadcast
+
+from streamer.protocol.events import PASSING, TYPES, Event, Notice, SessionStart, encode
+
+HISTORY = 1000
+_BEHIND_BYTES = 8 << 10  # unsent, from which a viewer gets no passing events
+_CLOSE_SECONDS = 2
+
+
+class Message(NamedTuple):
+    type: str
+    seq: int | None
+    text: str
+
+    @classmethod
+    def of(cls, event: Event) -> "Message":
+        return cls(event.type, getattr(event, "seq", None), encode(event).decode())
+
+
+@dataclass(eq=False)
+class Viewer:
+    """Its queue is the connection's write buffer, which `limit` bounds."""
+
+    connection: ServerConnection
+    types: frozenset[str] = TYPES
+    limit: int = 256 << 10
+    closing: asyncio.Task[None] | None = None
+
+    def takes(self, message: Message) -> bool:
+        if self.closing or message.type not in self.types:
+            return False
+        unsent = self.connection.transport.get_write_buffer_size()
+        if unsent > self.limit:
+            self.dismiss(CloseCode.TRY_AGAIN_LATER, "too_slow", patience=30)
+            return False
+        return unsent < _BEHIND_BYTES or message.type not in PASSING
+
+    def dismiss(
+        self, code: int, reason: str, patience: float = _CLOSE_SECONDS
+    ) -> asyncio.Task[None]:
+        """Close, giving the client `patience` seconds to read what is left and the reason."""
+
+        async def close() -> None:
+            self.connection.close_timeout = patience
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.connection.close(code, reason), patience)
+            self.connection.transport.abort()
+
+        self.closing = self.closing or asyncio.create_task(close())
+        return self.closing
+
+
+def deliver(message: Message, viewers: "set[Viewer] | list[Viewer]") -> None:
+    broadcast([viewer.connection for viewer in viewers if viewer.takes(message)], message.text)
+
+
+class Hub:
+    """One stream's viewers and recent history. For the event loop's thread only."""
+
+    def __init__(self) -> None:
+        self.viewers: set[Viewer] = set()
+        self.header: Message | None = None
+        self._session: str | None = None
+        self._history: deque[Message] = deque(maxlen=HISTORY)
+
+    def publish(self, events: list[Event], *others: "set[Viewer] | list[Viewer]") -> None:
+        for event in events:
+            message = Message.of(event)
+            if isinstance(event, SessionStart):
+                self.header, self._session = message, event.session
+                self._history.clear()
+            elif message.seq is not None:
+                self._history.append(message)
+            for viewers in (*others, self.viewers):
+                deliver(message, viewers)
+
+    async def attach(self, viewer: Viewer, after: int = -1, session: str | None = None) -> None:
+        """Send what the viewer missed since `after`, at its own pace, and then go live."""
+        session = session or self._session
+        with suppress(ConnectionClosed):
+            while True:
+                if session != self._session:
+                    session, after = self._session, -1
+                known = [self.header, *self._history] if self.header else []
+                missed = [(m.seq, m) for m in known if m.seq is not None and m.seq > after]
+                if not missed:
+                    self.viewers.add(viewer)
+                    return
+                for seq, message in missed:
+                    if seq > after + 1:
+                        gone = f"Events {after + 1} to {seq - 1} are no longer kept."
+                        notice = Notice(session=session or "", code="history_gone", message=gone)
+                        await viewer.connection.send(Message.of(notice).text)
+                    if message.type in viewer.types:
+                        await viewer.connection.send(message.text)
+                    after = seq

@@ -1,0 +1,49 @@
+"""The query parameters of /events and /stream."""
+
+from typing import Annotated, TypeVar
+from urllib.parse import parse_qsl
+
+import msgspec
+from msgspec import Meta
+
+from streamer.audio.pcm import SampleFormat
+from streamer.errors import AffectError
+from streamer.protocol.events import TYPES
+
+StreamName = Annotated[str, Meta(min_length=1, max_length=64)]
+
+
+class _Query(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    token: str = ""
+    types: str = ""
+
+    @property
+    def wanted(self) -> frozenset[str]:
+        return frozenset(name.strip() for name in self.types.split(",")) if self.types else TYPES
+
+
+class WatchQuery(_Query, kw_only=True):
+    stream: StreamName | None = None
+    after: Annotated[int, Meta(ge=-1)] = -1
+    session: str | None = None
+
+
+class StreamQuery(_Query, kw_only=True):
+    name: StreamName | None = None
+    rate: int = 16000
+    channels: int = 1
+    format: SampleFormat = "s16le"
+    channel: int | None = None
+
+
+Query = TypeVar("Query", bound=_Query)
+
+
+def parse_query(target: str, kind: type[Query]) -> Query:
+    try:
+        query = msgspec.convert(dict(parse_qsl(target.partition("?")[2])), kind, strict=False)
+    except ValueError as error:
+        raise AffectError(f"The query is wrong: {error}.", "bad_request") from error
+    if unknown := query.wanted - TYPES:
+        raise AffectError(f"There is no event type '{min(unknown)}'.", "bad_request")
+    return query

@@ -1,1 +1,0 @@
-"""Live sessions, their recordings, and what can be made of those."""

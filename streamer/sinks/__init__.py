@@ -1,0 +1,1 @@
+"""Where events can go: standard output and Lab Streaming Layer."""

@@ -1,0 +1,51 @@
+"""Publishing scores and markers on Lab Streaming Layer."""
+
+import math
+import secrets
+import time
+
+from streamer.errors import AffectError
+from streamer.pipeline.timeline import parse_iso
+from streamer.protocol.events import Event, Marker, Utterance
+
+CHANNELS = ("valence", "arousal", "duration", "channel")
+
+
+class LslOutlets:
+    """A sample is stamped with the start of its speech, on LSL's clock."""
+
+    def __init__(self) -> None:
+        session = secrets.token_hex(4)
+        try:
+            import pylsl
+        except (ImportError, RuntimeError) as error:
+            raise AffectError(
+                "--lsl needs pylsl: run `pip install pylsl`.", "missing_extra"
+            ) from error
+        self._clock = pylsl.local_clock
+        scores = pylsl.StreamInfo(
+            "affect", "Affect", len(CHANNELS), 0, "float32", f"affect-{session}"
+        )
+        scores.set_channel_labels(list(CHANNELS))
+        self._scores = pylsl.StreamOutlet(scores)
+        markers = pylsl.StreamInfo(
+            "affect-markers", "Markers", 1, 0, "string", f"affect-markers-{session}"
+        )
+        self._markers = pylsl.StreamOutlet(markers)
+
+    def publish(self, events: list[Event]) -> None:
+        for event in events:
+            if isinstance(event, Marker):
+                self._markers.push_sample([event.label], self._stamp(event))
+            elif (
+                isinstance(event, Utterance) and event.words_status != "pending"
+            ):  # once, when final
+                scores = [
+                    math.nan if score is None else score for score in (event.valence, event.arousal)
+                ]
+                self._scores.push_sample(
+                    [*scores, event.end - event.start, event.channel], self._stamp(event)
+                )
+
+    def _stamp(self, event: Event) -> float:
+        return float(self._clock() - (time.time() - parse_iso(event.time) if event.time else 0))

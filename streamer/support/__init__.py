@@ -1,0 +1,1 @@
+"""What every part needs: time units, paths, safe writing, tables, networks and jobs."""

@@ -1,0 +1,120 @@
+"""Other people's files: found in a folder, or fetched once with a checksum."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from streamer.errors import AffectError
+from streamer.support.locations import cache_folder
+
+
+class Download(NamedTuple):
+    title: str
+    url: str
+    sha256: str
+    licence: str
+
+    @property
+    def file_name(self) -> str:
+        return self.url.rsplit("/", 1)[1]
+
+    @property
+    def name(self) -> str:
+        """Of the file, or of the folder that it unpacks to."""
+        return self.file_name.removesuffix(".zip")
+
+
+VOSK_ENGLISH = Download(
+    "the English Vosk model",
+    "https://alphacephei.com/vosk/models/vosk-model-small-en-us-0.15.zip",
+    "30f26242c4eb449f948e42cb302dd7a686cb29a3423a8367f99ff41780942498",
+    "Apache-2.0",
+)
+WARRINER = Download(
+    "the Warriner word norms",
+    "https://raw.githubusercontent.com/JULIELab/XANEW/"
+    "87a6d970161accd70f8856ae3d8795d54c89938e/Ratings_Warriner_et_al.csv",
+    "78ac8107c78e116bb96538fae4faa47281a155f5f8fe39f30bbc6ea3db05b446",
+    "CC BY-NC-ND 3.0, not for commercial use",
+)
+_TIMEOUTS = 2, 15  # seconds to connect, and between pieces
+
+
+def _in_data_folder(name: str) -> Path | None:
+    folder = os.environ.get("AFFECT_DATA_DIR")
+    return next(Path(folder).rglob(name), None) if folder else None
+
+
+def find(item: Download) -> Path | None:
+    """In or below AFFECT_DATA_DIR first, then in the cache."""
+    cached = cache_folder() / item.name
+    return _in_data_folder(item.name) or (cached if cached.exists() else None)
+
+
+def obtain(item: Download) -> Path:
+    """Only a whole, checked file or folder ever appears in the cache."""
+    if found := find(item):
+        return found
+    target = cache_folder() / item.name
+    archive = _in_data_folder(item.file_name)
+    if not archive and os.environ.get("AFFECT_OFFLINE"):
+        raise _unavailable(item, "AFFECT_OFFLINE is set")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as name:
+            staged = Path(name)
+            archive = archive or _fetch(item, staged)
+            if item.name != item.file_name:
+                shutil.unpack_archive(archive, staged)
+                _turn_dither_off(staged / item.name)
+            if not target.exists():  # another process may have been quicker
+                (staged / item.name).rename(target)
+    except OSError as error:
+        raise _unavailable(item, str(error)) from error
+    return target
+
+
+def _unavailable(item: Download, cause: str) -> AffectError:
+    return AffectError(
+        f"Cannot get {item.title}: {cause}. Run `affect download` when online, "
+        f"or put {item.name} in AFFECT_DATA_DIR.",
+        "download_failed",
+    )
+
+
+def _fetch(item: Download, folder: Path) -> Path:
+    import pooch
+    import requests
+
+    def announce(response: requests.Response, **_: object) -> None:
+        if response.status_code == 200:
+            print(f"Downloading {item.title} (licence: {item.licence})", file=sys.stderr)
+
+    pooch.get_logger().setLevel("ERROR")
+    downloader = pooch.HTTPDownloader(
+        progressbar=sys.stderr.isatty(),
+        chunk_size=1 << 16,
+        timeout=_TIMEOUTS,
+        hooks={"response": announce},
+    )
+    try:
+        return Path(
+            pooch.retrieve(item.url, item.sha256, item.file_name, folder, downloader=downloader)
+        )
+    except requests.HTTPError as error:
+        raise _unavailable(item, f"the server answered {error.response.status_code}") from error
+    except (requests.ConnectionError, requests.Timeout) as error:
+        raise _unavailable(item, "the server cannot be reached") from error
+    except requests.RequestException as error:
+        raise _unavailable(item, "the download was cut short") from error
+    except ValueError as error:
+        raise _unavailable(item, "the file has the wrong checksum") from error
+
+
+def _turn_dither_off(model: Path) -> None:
+    """Vosk adds random noise to its input, so that the same audio gives different words."""
+    with (model / "conf/mfcc.conf").open("a", encoding="ascii") as settings:
+        settings.write("\n--dither=0\n")

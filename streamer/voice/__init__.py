@@ -1,0 +1,1 @@
+"""Measuring a voice: frames, speech detection and feature sets."""

@@ -1,0 +1,76 @@
+"""The learned speech representation: a few layers of Whisper's encoder, pooled block by block."""
+
+from pathlib import Path
+
+import numpy as np
+
+from streamer.support.onnx import Network
+from streamer.support.timebase import HOP, RATE, Floats
+from streamer.voice.frames import spectral
+from streamer.voice.frames.framing import Framer, power_spectra
+
+BLOCK = 2 * RATE  # encoded on its own, so closing an utterance costs one block at most
+
+WIDTH = 768
+
+_MEL = spectral.mel_filters(80)
+_PEAK, _FLOOR = 30.0, 1e-6  # where Whisper's input has ordinary speech, and its silence
+_WEIGHT_EXPONENT = 0.2  # a frame 50 dB down counts a tenth: pauses hardly move the mean
+
+
+def mel_frames(block: Floats) -> Floats:
+    """Mel power every 10 ms, as a (frames, 80) array."""
+    padding = spectral.WINDOW // 2
+    windows = Framer(spectral.WINDOW, HOP, padding).push(np.pad(block, (0, padding - 1)))
+    return power_spectra(windows, spectral.TAPER, spectral.WINDOW) @ _MEL
+
+
+def network_inputs(mel: Floats, loudest: float) -> tuple[Floats, Floats]:
+    """Log-mel frames relative to the loudest frame so far, and each frame's pooling weight."""
+    scaled = mel * np.float32(_PEAK / max(loudest, 1e-30)) + np.float32(_FLOOR)
+    frames = np.asarray(np.log10(scaled) / 4 + 1, np.float32)
+    return frames, (mel.sum(axis=1) + 1e-30) ** _WEIGHT_EXPONENT
+
+
+class Encoder:
+    """The network, shared between streams."""
+
+    def __init__(self, path: Path) -> None:
+        self._network = Network(path)
+
+    def encode(self, block: Floats, loudest: float) -> tuple[Floats, float, float]:
+        """The block's weighted mean, its total weight, and the updated loudest frame power."""
+        mel = mel_frames(block)
+        loudest = max(loudest, float(mel.sum(axis=1).max()))
+        frames, weights = network_inputs(mel, loudest)
+        total = float(weights.sum())
+        (mean,) = self._network.run(frames=frames[None], weights=weights[None] / total)
+        return mean[0], total, loudest
+
+
+class EncoderPool:
+    """The running mean of the encoder's output over one utterance."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._open = np.zeros(0, np.float32)
+        self._sum: Floats | float = 0.0
+        self._weight = 0.0
+        self._loudest = 0.0
+
+    def extend(self, samples: Floats) -> None:
+        self._open = np.concatenate((self._open, samples))
+        while len(self._open) >= BLOCK:
+            self._sum, self._weight, self._loudest = self._with(self._open[:BLOCK])
+            self._open = self._open[BLOCK:]
+
+    def mean(self) -> Floats:
+        """The mean so far. Asking does not change later answers."""
+        total, weight, _ = (
+            self._with(self._open) if len(self._open) else (self._sum, self._weight, 0.0)
+        )
+        return np.asarray(total / weight, np.float32)
+
+    def _with(self, block: Floats) -> tuple[Floats, float, float]:
+        mean, weight, loudest = self._encoder.encode(block, self._loudest)
+        return self._sum + mean * weight, self._weight + weight, loudest

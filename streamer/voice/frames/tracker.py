@@ -1,0 +1,35 @@
+"""All frame measurements of one stream, as a table that grows."""
+
+import numpy as np
+
+from streamer.support.timebase import HOP, Floats
+from streamer.voice.frames import harmonics, spectral
+from streamer.voice.frames.framing import Framer
+from streamer.voice.frames.pitch import LOOK_AHEAD, PitchTracker
+
+COLUMNS = ("f0", "hnr", "h12", "jitter", "shimmer", *spectral.COLUMNS)
+COLUMN = {name: index for index, name in enumerate(COLUMNS)}
+
+_MARGIN = (harmonics.WINDOW - spectral.WINDOW) // 2
+
+
+class FrameTracker:
+    """Gives a row of `COLUMNS` per 10 ms; row i is centred on sample ``i * HOP``."""
+
+    def __init__(self) -> None:
+        self._pitch = PitchTracker()
+        self._pending = np.zeros(harmonics.WINDOW // 2, np.float32)
+
+    def push(self, samples: Floats) -> Floats:
+        """The rows that these samples complete."""
+        pitch = self._pitch.push(samples)
+        signal = np.concatenate((self._pending, samples), dtype=np.float32)
+        self._pending = signal[len(pitch) * HOP :]
+        centres = Framer(spectral.WINDOW, HOP, 0).push(signal[_MARGIN:], len(pitch))
+        return np.column_stack(
+            (pitch, harmonics.measure(signal, HOP, pitch), spectral.measure(centres))
+        )
+
+    def finish(self) -> Floats:
+        """The rows that were still waiting for their look-ahead."""
+        return self.push(np.zeros(LOOK_AHEAD - 1, np.float32))

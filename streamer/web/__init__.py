@@ -1,0 +1,1 @@
+"""The files of the live page and of the report."""
