@@ -12,12 +12,13 @@ run: .venv/installed
 	@$(BIN)/affect monitor --or-demo $(ARGS)
 
 test: .venv/with-test
-	@$(SYSTEM) libportaudio2 libasound2-plugins pulseaudio pulseaudio-utils chromium nginx-light
+	@$(SYSTEM) libportaudio2 libasound2-plugins pulseaudio pulseaudio-utils chromium nginx-light ffmpeg locales
 	$(BIN)/python -m pytest -n 2 --dist loadfile --data=$(DATA) $(ARGS)
 
 lint: .venv/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 bench: .venv/with-bench

@@ -6,9 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from streamer import Analyzer, Settings
-from streamer.protocol.events import Utterance
-
 
 def main(sections):
     parser = argparse.ArgumentParser()
@@ -29,8 +26,3 @@ def table(header, rows):
     for row in rows:
         print("| " + " | ".join(map(cell, row)) + " |", flush=True)
     print()
-
-
-def utterances(samples, engine=None, rate=16000, **settings):
-    analyzer = Analyzer(rate, engine=engine, settings=Settings(estimates=False, **settings))
-    return [e for e in analyzer.feed(samples) + analyzer.end() if isinstance(e, Utterance)]

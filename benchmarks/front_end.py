@@ -1,62 +1,31 @@
 """Pitch against a laryngograph, and segmentation against marked turns."""
 
+import itertools
+from functools import partial
+
 import numpy as np
 import parselmouth
-import soundfile
-import soxr
-from scipy import signal
 
-from benchmarks.common import table, utterances
+from benchmarks.common import table
 from streamer.audio.clips import read_clip
-from streamer.audio.files import find_audio
-from streamer.support.locations import MODELS
-from streamer.support.onnx import Network
-from streamer.voice.frames.framing import Framer
-from streamer.voice.frames.pitch import PitchTracker
-
-
-def our_pitch(samples, times):
-    tracker = PitchTracker()
-    pieces = [tracker.push(piece) for piece in np.array_split(samples, len(samples) // 1600)]
-    pitch = np.concatenate([*pieces, tracker.finish()])
-    return pitch[np.minimum(np.round(times * 100).astype(int), len(pitch) - 1)]
+from streamer.audio.folders import find_audio
+from tests.measures.front_end import (
+    CHANNELS,
+    NOISES,
+    false_alarms,
+    frame_error,
+    frame_f1,
+    our_pitch,
+    our_spans,
+    silero_spans,
+    speech_kept,
+)
 
 
 def praat_pitch(samples, times):
     pitch = parselmouth.Sound(samples, 16000).to_pitch_ac(0.01, 60, pitch_ceiling=800)
     nearest = np.round((times - pitch.x1) / pitch.dx).astype(int).clip(0, pitch.n_frames - 1)
     return pitch.selected_array["frequency"][nearest]
-
-
-def _hum(count, rng):
-    return sum(np.sin(2 * np.pi * 50 * h * np.arange(count) / 20000 + h) / h for h in range(1, 6))
-
-
-NOISES = {
-    "clean": (lambda count, rng: rng.standard_normal(count), np.inf),
-    "white noise, 0 dB": (lambda count, rng: rng.standard_normal(count), 0),
-    "rumble, 6 dB": (
-        lambda count, rng: signal.lfilter([1], [1, -0.99], rng.standard_normal(count)),
-        6,
-    ),
-    "mains hum, 6 dB": (_hum, 6),
-}
-
-
-def frame_error(files, tracker, condition):
-    """The share of frames with the wrong voicing, or a pitch over 20% off."""
-    make_noise, snr = NOISES[condition]
-    rng, wrong = np.random.default_rng(0), []
-    for path in files:
-        samples, rate = soundfile.read(path)
-        noise = make_noise(len(samples), rng)
-        samples += noise * samples.std() / noise.std() * 10 ** (-snr / 20)
-        truth = np.loadtxt(path.with_suffix(".f0ref"))
-        found = tracker(
-            soxr.resample(samples, rate, 16000).astype(np.float32), np.arange(len(truth)) * 0.015
-        )
-        wrong.append(np.abs(found - truth) > 0.2 * truth)
-    return float(np.concatenate(wrong).mean())
 
 
 def pitch(data):
@@ -68,52 +37,39 @@ def pitch(data):
     )
 
 
-def silero_spans(samples):
-    """Silero VAD with the default settings of its own package."""
-    state = np.zeros((1, 1, 128), np.float32)
-    windows = Framer(576, 512, 64).push(samples).copy()
-    odds = Network(MODELS / "vad/silero.onnx").run(input=windows, h=state, c=state)[0].ravel()
-    spans, start, quiet = [], None, None
-    for step, value in enumerate([*odds, *[0] * 5]):
-        time = step * 0.032
-        if value >= 0.5:
-            start, quiet = time if start is None else start, None
-        elif start is not None and value < 0.35:
-            quiet = quiet or time
-            if time - quiet >= 0.1:
-                spans += [(start - 0.03, quiet + 0.03)] * (quiet - start > 0.25)
-                start = quiet = None
-    return spans
-
-
-def our_spans(samples):
-    return [(each.start, each.end) for each in utterances(samples)]
-
-
-def frame_f1(data, find_spans):
-    turns = [line.split() for line in (data / "meetings/speech.rttm").read_text().splitlines()]
-    hits = total = 0
-    for path in find_audio([data / "meetings"]):
-        samples = read_clip(path)
-        times = np.arange(0.005, len(samples) / 16000, 0.01)
-        marked = [(float(t[3]), float(t[3]) + float(t[4])) for t in turns if t[1] == path.stem]
-        truth, found = (
-            np.any([times < 0, *((start <= times) & (times < end) for start, end in spans)], axis=0)
-            for spans in (marked, find_spans(samples))
-        )
-        hits, total = hits + (truth & found).sum(), total + truth.sum() + found.sum()
-    return 2 * hits / total
-
-
-def false_alarms(data, find_spans):
-    """The clips without speech that gave an utterance, and the number of clips."""
-    files = find_audio([data / "non-speech"])
-    return [path.stem for path in files if find_spans(read_clip(path))], len(files)
-
-
 def segmentation(data):
-    rows = []
-    for name, find_spans in (("ours", our_spans), ("Silero", silero_spans)):
-        fooled, count = false_alarms(data, find_spans)
-        rows.append([name, frame_f1(data, find_spans), f"{len(fooled)} of {count}"])
-    table(["", "frame F1, meetings", "non-speech clips with an utterance"], rows)
+    finders = {
+        "ours": our_spans,
+        "Silero": silero_spans,
+        "Silero with our margins": partial(silero_spans, before=0.15, after=0.12),
+    }
+    table(
+        ["frame F1", *finders],
+        (
+            [
+                f"{corpus}, {channel}",
+                *(frame_f1(data / corpus, f, channel) for f in finders.values()),
+            ]
+            for corpus in ("meetings", "dialogues")
+            for channel in CHANNELS
+        ),
+    )
+    paths = find_audio([data / name for name in ("read-speech", "meetings", "dialogues")])
+    recordings, rows = list(map(read_clip, paths)), []
+    for name, channel in itertools.product(("ours", "Silero"), list(CHANNELS)[1:]):
+        kept, wide = speech_kept(recordings, finders[name], channel).T
+        shares = kept[wide > 0] / wide[wide > 0]
+        rows.append(
+            [
+                f"{name}, {channel}",
+                kept.sum() / wide.sum(),
+                f"{(shares >= 0.95).sum()} of {len(shares)}",
+                shares.min(),
+            ]
+        )
+    table(["", "speech kept", "recordings that keep 95%", "the worst keeps"], rows)
+    fooled = [false_alarms(data, finders[name]) for name in ("ours", "Silero")]
+    table(
+        ["", "ours", "Silero"],
+        [["other sounds taken for speech", *(f"{len(f)} of {n}" for f, n in fooled)]],
+    )

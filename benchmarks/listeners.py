@@ -1,52 +1,29 @@
 """The shipped voice models against EmoTale's listeners, and on ordinary talk."""
 
-from functools import cache
-
 import numpy as np
 import soxr
 
-from benchmarks.common import table, utterances
-from benchmarks.words import without_words
-from recipe import augment, corpora
+from benchmarks.common import table
+from recipe import augment
 from streamer import Engine
 from streamer.audio.clips import read_clip
-from streamer.audio.files import find_audio
-from streamer.scoring.model import RATINGS
+from streamer.audio.folders import find_audio
 from streamer.scoring.profile import Profile
 from streamer.scoring.scorer import Scorer
-from streamer.training.metrics import concordance, mean_recall, pearson
-
-FOUR = ("anger", "happiness", "sadness", "neutral")
-
-
-@cache
-def emotale(data):
-    items = corpora.emotale(data)
-    return items, [read_clip(item.path) for item in items]
-
-
-def whole(clips, engine=None, rate=16000):
-    return [utterances(clip, engine, rate, whole=True)[0] for clip in clips]
-
-
-@cache
-def as_recorded(data):
-    return whole(emotale(data)[1])
-
-
-def ratings(scored):
-    return np.array([[each.valence, each.arousal] for each in scored])
-
-
-def correlations(items, scores):
-    return [pearson(truth, own) for truth, own in zip(ratings(items).T, scores.T, strict=True)]
-
-
-def recall_of_four(items, scored):
-    pairs = [
-        (a.emotion, b.emotion) for a, b in zip(items, scored, strict=True) if a.emotion in FOUR
-    ]
-    return mean_recall(*np.array(pairs).T)
+from streamer.training.metrics import concordance
+from tests.measures.listeners import (
+    FOUR,
+    as_recorded,
+    correlations,
+    coverage,
+    emotale,
+    ordinary,
+    ratings,
+    recall_of_four,
+    whole,
+)
+from tests.measures.words import without_words
+from tests.rigs import utterances
 
 
 def agreement(items, scored):
@@ -157,32 +134,9 @@ def robustness(data):
     )
 
 
-def ordinary(data, folder):
-    """Shares of neutral and of anger, and mean valence and arousal."""
-    found = [each for path in find_audio([data / folder]) for each in utterances(read_clip(path))]
-    emotions = np.array([each.emotion for each in found])
-    return (
-        len(found),
-        np.mean(emotions == "neutral"),
-        np.mean(emotions == "anger"),
-        *ratings(found).mean(axis=0),
-    )
-
-
 def ordinary_talk(data):
     rows = ([folder, *ordinary(data, folder)] for folder in ("meetings", "children"))
     table(["", "utterances", "neutral", "anger", "mean valence", "mean arousal"], rows)
-
-
-def coverage(data):
-    """How often the 80% intervals hold the rating, on the speakers that did not set their width."""
-    pairs = zip(emotale(data)[0], as_recorded(data), strict=True)
-    items, scored = zip(
-        *((a, b) for a, b in pairs if a.speaker not in corpora.INTERVAL_SPEAKERS), strict=True
-    )
-    truth = ratings(items) + (ratings(scored) - ratings(items)).mean(axis=0)
-    ends = np.array([[getattr(each, f"{name}_interval") for name in RATINGS] for each in scored])
-    return ((ends[..., 0] <= truth) & (truth <= ends[..., 1])).mean(axis=0)
 
 
 def honesty(data):

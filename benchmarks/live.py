@@ -12,7 +12,7 @@ import psutil
 
 from benchmarks.common import table
 from benchmarks.throughput import cost, speech_of
-from streamer.pipeline.timeline import parse_iso
+from streamer.support.clocks import parse_iso
 from streamer.voice.vad.segmenter import HANGOVER, PRE_ROLL
 from tests.rigs import AFFECT, VirtualMicrophone, receive_until, running, shown
 

@@ -19,7 +19,7 @@ from benchmarks.common import table
 from recipe import corpora
 from streamer import Analyzer, Settings
 from streamer.audio.clips import read_clip
-from streamer.audio.files import find_audio
+from streamer.audio.folders import find_audio
 from tests.rigs import AFFECT, affect, pcm
 
 EGEMAPS = """import opensmile, pathlib, sys
@@ -187,8 +187,7 @@ def sessions(data):
             *(["export", "--format", kind] for kind in ("csv", "series", "textgrid", "vtt")),
         ]
         rows = [
-            [f"`{' '.join(c)}`", f"{cost([*AFFECT, *c, name, '-o', Path(name, 'out')])[1]:.1f}"]
-            for c in commands
+            [f"`{' '.join(c)}`", f"{cost([*AFFECT, *c, name, '-o', '-'])[1]:.1f}"] for c in commands
         ]
     table(["ten-hour session", "s"], rows)
 
@@ -212,6 +211,7 @@ def training(data):
             "-o",
             Path(name, "model"),
             "--force",
+            "--scale=-2:2",
         ]
         runs = {title: cost(command) for title in ("first run", "features cached")}
     table(

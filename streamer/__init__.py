@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any
 from streamer.errors import AffectError
 
 if TYPE_CHECKING:
-    from streamer.analysis.analyzer import Analyzer, analyze
+    from streamer.analysis.analyzer import Analyzer
     from streamer.analysis.engine import Engine
     from streamer.analysis.settings import Settings
     from streamer.client.connection import connect
+    from streamer.pipeline.batch import analyze
     from streamer.recording.reading import Session, load_session
 
 # onnxruntime reports its use to Microsoft unless this is set before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AffectError",
     "Analyzer",
@@ -31,7 +32,7 @@ __all__ = [
 # Imported on first use, so that a websocket client or `affect --help` loads no models.
 _HOMES = {
     "Analyzer": "analysis.analyzer",
-    "analyze": "analysis.analyzer",
+    "analyze": "pipeline.batch",
     "Engine": "analysis.engine",
     "Settings": "analysis.settings",
     "connect": "client.connection",

@@ -73,9 +73,7 @@ def demo():
 @pytest.fixture(scope="session")
 def speech(demo):
     """The first two sentences, with silence after them."""
-    from benchmarks.common import utterances
-
-    return demo[: int((utterances(demo)[1].end + 0.6) * 16000)]
+    return demo[: int((rigs.utterances(demo)[1].end + 0.6) * 16000)]
 
 
 @pytest.fixture(scope="session")

@@ -10,14 +10,21 @@ import subprocess
 import sys
 import termios
 import time
+import urllib.error
+import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pyte
 from websockets.sync.client import connect
 
+from streamer import Analyzer, Settings, load_session
+
 AFFECT = [sys.executable, "-m", "streamer"]
+ROOT = Path(__file__).parents[1]
+FIXTURE = ROOT / "tests/fixtures/session-1"
 TOKEN = "test-token"
 PATIENCE = 90
 
@@ -49,6 +56,38 @@ def finals(events):
 def voices(events):
     """A row of start, end, valence and arousal for each utterance."""
     return np.array([[e["start"], e["end"], *e["voice"].values()] for e in finals(events)])
+
+
+def get(server, path, token=None):
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    request = urllib.request.Request(server.url.replace("ws", "http", 1) + path, headers=headers)
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+
+
+def assert_refused(done, *words, status=1):
+    assert done.returncode == status
+    (line,) = done.stderr.splitlines()
+    assert all(word in line for word in words), line
+
+
+def until(events, kind):
+    seen = []
+    while not seen or seen[-1].type != kind:
+        seen.append(next(events))
+    return seen
+
+
+def recorded_events(folder):
+    return json.loads(msgspec.json.encode(load_session(folder).events))
+
+
+def utterances(samples, engine=None, rate=16000, **settings):
+    analyzer = Analyzer(rate, engine=engine, settings=Settings(estimates=False, **settings))
+    return [e for e in analyzer.feed(samples) + analyzer.end() if e.type == "utterance"]
 
 
 def pcm(samples):

@@ -1,15 +1,17 @@
 """Making studio clips sound like other voices, rooms and microphones."""
 
+import io
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import soundfile
 import soxr
 from scipy import fft, ndimage, signal
 
 from streamer.audio.clips import read_clip
-from streamer.audio.files import find_audio
+from streamer.audio.folders import find_audio
 from streamer.support.timebase import HOP, RATE, Floats
 
 TRAINING_ROOMS = ("Basement", "SpokaneWomansClub")
@@ -36,6 +38,15 @@ def narrowband(samples: Floats) -> Floats:
 
 def telephone(samples: Floats) -> Floats:
     return narrowband(signal.sosfilt(_TELEPHONE, samples))
+
+
+def through_codec(samples: Floats, subtype: str) -> Floats:
+    """At 8 kHz, through one of libsndfile's telephone codecs: ``ULAW`` or ``GSM610``."""
+    narrow, file = soxr.resample(samples, RATE, RATE // 2).clip(-1, 1), io.BytesIO()
+    soundfile.write(file, narrow, RATE // 2, subtype, format="WAV")
+    file.seek(0)
+    decoded = soundfile.read(file, len(narrow), dtype="float32")[0]
+    return np.asarray(soxr.resample(decoded, RATE // 2, RATE), np.float32)
 
 
 def in_room(samples: Floats, response: Floats) -> Floats:
@@ -167,14 +178,14 @@ class Augmenter:
             real = self.rooms[rng.integers(len(self.rooms))]
             samples = in_room(samples, real if rng.random() < 0.1 else synthetic_room(rng))
         if rng.random() < 0.5:
-            samples = with_noise(samples, self._noise(len(samples), rng), rng.uniform(4, 30), rng)
+            samples = with_noise(samples, self.noise(len(samples), rng), rng.uniform(4, 30), rng)
         if rng.random() < 0.75:
             samples = coloured(samples, rng, 4)
         if rng.random() < 0.12:
             samples = (denoised if rng.random() < 0.5 else compressed)(samples, rng)
         return telephone(samples) if rng.random() < 0.1 else samples
 
-    def _noise(self, length: int, rng: Random) -> Floats:
+    def noise(self, length: int, rng: Random) -> Floats:
         if rng.random() < 0.5:
             return self.noises[rng.integers(len(self.noises))]
         rumble = signal.lfilter([1], [1, -rng.uniform(0, 0.99)], rng.standard_normal(length))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamer.audio.files import find_audio
+from streamer.audio.folders import find_audio
 
 EMOTIONS = ("anger", "disgust", "fear", "happiness", "neutral", "sadness")
 
@@ -119,3 +119,27 @@ def write_manifest(
         writer.writeheader()
         writer.writerows(vars(item) | item.extra | {"path": item.path.absolute()} for item in items)
     return path
+
+
+def readers(data: Path) -> list[Path]:
+    """A passage from each of 249 people: without the two of `read_speech`, who are scored on."""
+    scored = {item.speaker for item in read_speech(data)}
+    return [
+        path
+        for path in find_audio([data / "readers"])
+        if f"reader-{path.name.split('-')[0]}" not in scored
+    ]
+
+
+def emogator(data: Path, *, held_out: bool = False) -> list[Path]:
+    """Laughs, sobs and sighs. Every fifth person is held out of all training."""
+    return [
+        path
+        for path in find_audio([data / "emogator"])
+        if (int(path.name.split("-")[0]) % 5 == 0) == held_out
+    ]
+
+
+def non_speech(data: Path, *, held_out: bool = False) -> list[Path]:
+    """The VAD learns from ESC-10's first fold. The second, the household and the music are not."""
+    return [path for path in find_audio([data / "non-speech"]) if ("_1-" in path.name) != held_out]

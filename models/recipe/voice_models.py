@@ -14,10 +14,10 @@ from recipe.augment import Augmenter, crosstalk, other_voice, speech_span
 from recipe.corpora import Item
 from streamer.audio.clips import read_clip
 from streamer.scoring.model import ENCODER_FILE, RATINGS, Model
-from streamer.support.jobs import spread
+from streamer.support.jobs import map_in_parallel
 from streamer.support.timebase import RATE, Floats
 from streamer.training.evaluation import predict
-from streamer.training.extraction import Extractor
+from streamer.training.extractor import Extractor
 from streamer.training.fitting import Recipe, fit_model, neutral_odds
 from streamer.voice.delexicalizer import delexicalized
 from streamer.voice.features.sets import Features
@@ -102,7 +102,7 @@ def measure(
     )
     if not cached.exists():
         measurer = _Measurer(data, Extractor(Features("hm+encoder"), encoder))
-        np.save(cached, np.array(list(spread(measurer, takes, jobs))))
+        np.save(cached, np.array(list(map_in_parallel(measurer, takes, jobs))))
     return np.load(cached)
 
 

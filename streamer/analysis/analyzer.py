@@ -2,36 +2,34 @@
 
 import dataclasses
 import secrets
-from collections.abc import Callable, Iterator
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
 from streamer import __version__
-from streamer.analysis.channels import Listener, WholeListener, check_whole_length
-from streamer.analysis.engine import AnyPath, Engine
+from streamer.analysis.channels import ChannelTracker
+from streamer.analysis.engine import Engine, default_engine
+from streamer.analysis.observers import Observer, Totals
 from streamer.analysis.settings import Settings
+from streamer.analysis.stages import LevelMeter, Stage
 from streamer.analysis.utterances import Utterances
 from streamer.audio.conditioning import Conditioner
-from streamer.audio.health import InputHealth
-from streamer.audio.pcm import as_floats
+from streamer.audio.health import InputHealth, Origin
+from streamer.audio.pcm import as_floats, shaped
 from streamer.errors import AffectError
-from streamer.protocol.events import PASSING, Event, Gap, Notice, SessionEnd, SessionStart
+from streamer.protocol.controls import Transcribe
+from streamer.protocol.events import PASSING, Event, Gap, Notice, SessionStart
 from streamer.support.timebase import RATE, Floats
+from streamer.voice.vad.detector import RENEWAL_STEPS, STEP, SpeechDetector
+from streamer.voice.vad.segmenter import VadSegmenter, WholeSegmenter
 from streamer.words.transcript import Transcriber
 
 _PIECE_SECONDS = 10
 _SETTLE_SECONDS = 8  # of silence, after which more of it changes nothing
-_GRID_SECONDS = 4  # a whole number of VAD steps
-
-Tap = Callable[[int, Floats], None]
-
-
-@cache
-def _default_engine() -> Engine:
-    return Engine()
+_GRID_SECONDS = RENEWAL_STEPS * STEP // RATE
 
 
 class Analyzer:
@@ -46,8 +44,14 @@ class Analyzer:
         engine: The models. The default scores the voice alone.
         settings: Segmentation, channels and which events are wanted.
         source: A name for the stream, repeated in its events.
+        origin: What kind of source it is, which decides the advice in warnings.
+        stages: Each is called once for every channel, and gives a further `Stage`.
+        observers: Further observers.
         transcriber: Where words come from. By default the engine's recogniser is waited for.
-        tap: Is given the position and the (frames, speakers) 16 kHz audio as it is analysed.
+
+    Attributes:
+        signals: If set to a list, it is given the position and the (frames, channels) 16 kHz
+            audio of all that is analysed. Its owner empties it.
     """
 
     def __init__(
@@ -58,35 +62,50 @@ class Analyzer:
         engine: Engine | None = None,
         settings: Settings | None = None,
         source: str = "python",
+        origin: Origin = "stream",
+        stages: Sequence[Callable[[], Stage]] = (),
+        observers: Sequence[Observer] = (),
         transcriber: Transcriber | None = None,
-        tap: Tap | None = None,
     ) -> None:
-        engine, settings = engine or _default_engine(), settings or Settings()
+        engine, settings = engine or default_engine(), settings or Settings()
         self._conditioner = Conditioner(rate, channels, settings.channel, settings.split_channels)
-        self._health = InputHealth(rate, channels)
-        if transcriber is None and engine.words.recognizer:
-            from streamer.words.reader import DirectTranscriber
-
-            transcriber = DirectTranscriber(engine.reader, partials=settings.estimates)
-        self._utterances = Utterances(source, engine.scorer, transcriber, settings.private)
-        listen = WholeListener if settings.whole else Listener
-        self._listeners = [
-            listen(channel, engine, settings, self._utterances)
-            for channel in self._conditioner.speakers
+        self._health = InputHealth(rate, channels, origin)
+        has_words = bool(engine.words.recognizer) and not settings.private
+        if has_words:
+            engine.load_text()
+            transcriber = transcriber or engine.transcriber(running_words=settings.estimates)
+        self._utterances = Utterances(source, engine, settings, transcriber if has_words else None)
+        stages = [LevelMeter, *stages] if settings.levels else stages
+        self._trackers = [
+            ChannelTracker(
+                channel,
+                WholeSegmenter()
+                if settings.whole
+                else VadSegmenter(
+                    SpeechDetector(engine.vad), settings.min_pause, settings.max_utterance
+                ),
+                [make() for make in stages],
+                self._utterances,
+                estimates=settings.estimates,
+            )
+            for channel in self._conditioner.channels
         ]
-        self._tap = tap
+        self._observers = [*observers, Totals()]
         self._gap: Gap | None = None
         self._rate, self._channels = rate, channels
-        self._frames = self._lost = self._tapped = self._seq = 0
+        self._frames = self._analysed = self._seq = 0
+        self._ended = False
+        self.signals: list[tuple[int, Floats]] | None = None
         self.session = secrets.token_hex(8)
+        lexicon = engine.words.lexicon if not settings.private else None
         self.header = SessionStart(
             source=source,
             version=__version__,
             rate=rate,
             channels=channels,
-            models=engine.names,
-            recognizer=engine.words.recognizer_name,
-            lexicon=engine.words.lexicon.description if engine.words.lexicon else None,
+            models=engine.names(with_text=has_words),
+            recognizer=engine.words.recognizer_name if has_words else None,
+            lexicon=lexicon.description if lexicon else None,
             settings=dataclasses.asdict(settings),
         )
 
@@ -96,21 +115,23 @@ class Analyzer:
         return self._frames / self._rate
 
     @property
-    def speakers(self) -> list[int]:
-        """The `channel` of each speaker."""
-        return self._conditioner.speakers
+    def channels(self) -> list[int]:
+        """The `channel` of each signal that is analysed."""
+        return self._conditioner.channels
 
     @property
     def hearing_speech(self) -> bool:
-        return self._utterances.open_count > 0
+        return self._utterances.any_open
 
     @property
-    def awaiting_words(self) -> bool:
+    def awaiting_words(self) -> list[int]:
+        """The utterances that are closed, and go out once their words are in."""
         return self._utterances.awaiting_words
 
     def feed(self, samples: ArrayLike) -> list[Event]:
         """Analyse floats from -1 to 1, or int16, shaped (frames,) or (frames, channels)."""
-        audio = self._shaped(np.asarray(samples))
+        self._check_running()
+        audio = shaped(samples, self._channels)
         events = self._end_gap() + self._utterances.collect()
         for start in range(0, len(audio), _PIECE_SECONDS * self._rate):
             piece, faults = self._health.check(
@@ -123,23 +144,29 @@ class Analyzer:
 
     def flush(self) -> list[Event]:
         """Close the open utterance. The stream may go on afterwards."""
+        if self._ended:
+            return []
         events = self._end_gap() + self._analyse(self._conditioner.drain())
-        for listener in self._listeners:
-            events += listener.flush()
+        for tracker in self._trackers:
+            events += tracker.flush()
         return self.emit(*events)
 
     def end(self, reason: str = "finished") -> list[Event]:
-        """Flush, and close the session."""
-        return self.flush() + self.emit(
-            *self._utterances.collect(),
-            *self._utterances.abandon(),
-            SessionEnd(
-                reason=reason,
-                duration=round(self.position, 3),
-                speech=round(self._utterances.seconds, 3),
-                lost=round(self._lost / self._rate, 3),
-                utterances=self._utterances.count,
-            ),
+        """Flush, and close the session. No event follows these."""
+        events = self.flush() + self.poll()
+        for number in self.awaiting_words:
+            events += self.give_up(
+                number, "The recogniser did not finish before the session ended."
+            )
+        return events + self.abort(reason)
+
+    def abort(self, reason: str) -> list[Event]:
+        """Close the session without any more analysis."""
+        if self._ended:
+            return []
+        self._ended = True
+        return self._numbered(
+            [event for each in self._observers for event in each.finish(self.position, reason)]
         )
 
     def skip(
@@ -149,35 +176,70 @@ class Analyzer:
 
         It counts as silence, so that a recording with silence in its place gives the same events.
         """
+        self._check_running()
+        if frames < 0:
+            raise AffectError("The clock cannot go back: skip 0 frames or more.", "usage")
         events = self._end_gap() if self._gap and self._gap.code != code else []
         self._gap = self._gap or Gap(
             code=code, message=message, start=round(self.position, 3), end=0
         )
         self._frames += frames
-        self._lost += frames
         grid = _GRID_SECONDS * self._rate
         jumped = max(0, frames - _SETTLE_SECONDS * self._rate) // grid * grid
         silence = np.zeros((frames - jumped, self._channels), np.float32)
         heard = self._analyse(self._conditioner.push(silence))
         events += [event for event in heard if event.type not in PASSING]
-        self._tapped += jumped // self._rate * RATE
-        for listener in self._listeners:
-            listener.skipped += jumped // self._rate
+        self._analysed += jumped // self._rate * RATE
+        for tracker in self._trackers:
+            tracker.skipped += jumped // self._rate
         return self.emit(*events)
 
+    def transcript(
+        self, text: str, id: int | None = None, words: Iterable[Any] | None = None
+    ) -> list[Event]:
+        """Say what was said in utterance `id`, by default in the latest.
+
+        If it has gone out already, this gives an `utterance.update`. `words` are mappings or
+        objects with `word`, `start` and `end` in seconds of the stream, and perhaps `confidence`.
+        """
+        self._check_running()
+        fields = {"text": text, "id": id, "words": None if words is None else list(words)}
+        try:
+            given = msgspec.convert(fields, Transcribe, from_attributes=True)
+        except msgspec.ValidationError as error:
+            raise AffectError(f"The transcript is wrong: {error}.", "bad_message") from error
+        return self.emit(*self._utterances.transcribe(given))
+
     def poll(self) -> list[Event]:
-        """Updates for words that came in since the last call."""
-        return self.emit(*self._utterances.collect())
+        """The utterances whose words came in since the last call."""
+        return [] if self._ended else self.emit(*self._utterances.collect())
+
+    def give_up(self, id: int, cause: str) -> list[Event]:
+        """Stop waiting for an utterance's words."""
+        return self.emit(*self._utterances.give_up(id, cause))
 
     def emit(self, *events: Event) -> list[Event]:
         """Make events part of this session. The first call also gives `session.start`."""
-        emitted = list(events) if self._seq else [self.header, *events]
-        for event in emitted:
+        self._check_running()
+        observed = []
+        for event in events:
+            observed.append(event)
+            for observer in self._observers:
+                observed += observer.observe(event)
+        return self._numbered(observed)
+
+    def _numbered(self, events: list[Event]) -> list[Event]:
+        events = events if self._seq else [self.header, *events]
+        for event in events:
             event.session = self.session
             if hasattr(event, "seq"):
                 event.seq = self._seq
                 self._seq += 1
-        return emitted
+        return events
+
+    def _check_running(self) -> None:
+        if self._ended:
+            raise AffectError("The session has ended. Make a new Analyzer.", "ended")
 
     def _end_gap(self) -> list[Event]:
         if not self._gap:
@@ -186,50 +248,19 @@ class Analyzer:
         gap.end = round(self.position, 3)
         return [gap]
 
-    def _shaped(self, audio: np.ndarray) -> np.ndarray:
-        if audio.dtype.kind != "f" and audio.dtype not in (np.int16, np.int32, np.uint8):
-            raise AffectError(f"Samples must be floats or int16, not {audio.dtype}.", "bad_format")
-        if audio.ndim == 1 and (self._channels == 1 or not len(audio)):
-            return audio.reshape(-1, self._channels)
-        if audio.ndim != 2 or audio.shape[1] != self._channels:
-            raise AffectError(
-                f"Samples must be shaped (frames, {self._channels}), not {audio.shape}.",
-                "bad_format",
-            )
-        return audio
-
     def _analyse(self, signals: Floats) -> list[Event]:
         if not len(signals):
             return []
-        if self._tap:
-            self._tap(self._tapped, signals)
-        self._tapped += len(signals)
+        if self.signals is not None:
+            self.signals.append((self._analysed, signals))
+        self._analysed += len(signals)
         heard = [
-            listener.hear(signal)
-            for listener, signal in zip(self._listeners, signals.T, strict=True)
+            tracker.hear(signal) for tracker, signal in zip(self._trackers, signals.T, strict=True)
         ]
         events = []
-        for steps in zip(*heard, strict=True):  # speakers in step, so that ids follow time
-            for listener, step in zip(self._listeners, steps, strict=True):
-                events += listener.step(*step)
-        for listener in self._listeners:
-            listener.catch_up()
+        for steps in zip(*heard, strict=True):  # the channels in step, so that ids follow time
+            for tracker, step in zip(self._trackers, steps, strict=True):
+                events += tracker.step(step)
+        for tracker in self._trackers:
+            tracker.catch_up()
         return events
-
-
-def analyze(
-    path: AnyPath, engine: Engine | None = None, settings: Settings | None = None
-) -> Iterator[Event]:
-    """The events of an audio or video file, as fast as they can be had."""
-    from streamer.audio.files import AudioFile
-
-    settings = settings or Settings(estimates=False)
-    with AudioFile(Path(path)) as file:
-        if settings.whole:
-            check_whole_length(file.duration or 0)
-        analyzer = Analyzer(
-            file.rate, file.channels, engine=engine, settings=settings, source=file.name
-        )
-        for block in file.blocks():
-            yield from analyzer.feed(block)
-        yield from analyzer.end()

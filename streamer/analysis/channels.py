@@ -1,89 +1,75 @@
-"""Following one speaker's signal: with the VAD, or as one whole utterance."""
-
-import math
-from dataclasses import dataclass
+"""Following one channel's signal: from its segmenter's steps to utterances and estimates."""
 
 import numpy as np
 
-from streamer.analysis.engine import Engine
-from streamer.analysis.settings import MAX_WHOLE_SECONDS, Settings
+from streamer.analysis.record import UtteranceRecord
+from streamer.analysis.stages import Heard, Stage
 from streamer.analysis.utterances import Utterances
 from streamer.audio.conditioning import OffsetFilter
-from streamer.errors import AffectError
-from streamer.protocol.events import Event, Level, SpeechStart
+from streamer.protocol.events import Event, SpeechStart
 from streamer.support.timebase import RATE, Floats
-from streamer.voice.features.speech import Speech
-from streamer.voice.frames.spectral import SILENCE_DB
-from streamer.voice.vad.detector import SpeechDetector
-from streamer.voice.vad.segmenter import PRE_ROLL, Closed, Opened, Segmenter
+from streamer.voice.vad.segmenter import PRE_ROLL, Boundary, Opened, Segmenter, Step
 
 _ESTIMATE_EVERY = RATE // 2
-_LEVEL_EVERY = RATE // 10
 _MIN_FEED = RATE // 10  # smaller pieces cost more in calls than in arithmetic
 
-Step = tuple[float, float]
 
-
-@dataclass
-class _OpenUtterance:
-    number: int
-    start: int
-    speech: Speech
-    next_estimate: int
-    estimated_length: int = 0
-
-    @property
-    def fed(self) -> int:
-        return self.start + self.speech.length
-
-
-class Listener:
+class ChannelTracker:
     """Positions count the samples heard; `skipped` seconds lie between them and stream time."""
 
     def __init__(
-        self, channel: int, engine: Engine, settings: Settings, utterances: Utterances
+        self,
+        channel: int,
+        segmenter: Segmenter,
+        stages: list[Stage],
+        utterances: Utterances,
+        *,
+        estimates: bool,
     ) -> None:
+        self.skipped = 0.0
         self._channel = channel
-        self._engine = engine
-        self._settings = settings
+        self._segmenter = segmenter
+        self._stages = stages
         self._utterances = utterances
+        self._estimates = estimates and not segmenter.includes_silence
         self._offset = OffsetFilter()
-        self._detector = SpeechDetector(engine.vad)
-        self._segmenter = Segmenter(settings.min_pause, settings.max_utterance)
         self._audio = np.zeros(0, np.float32)
         self._audio_start = 0
-        self._open: _OpenUtterance | None = None
-        self._loudest = 0.0
-        self._next_level = _LEVEL_EVERY
-        self.skipped = 0.0
+        self._last = Step(0, 0, [], 0)
+        self._open: UtteranceRecord | None = None
+        self._fed = self._next_estimate = self._estimated = 0
 
     def hear(self, samples: Floats) -> list[Step]:
         """Take in audio. Each step that comes back must then be given to `step`."""
         samples = self._offset.push(samples)
-        spent = max(
-            0,
-            (self._open.fed if self._open else self._segmenter.earliest_needed) - self._audio_start,
-        )
+        needed = self._fed if self._open else self._segmenter.earliest_needed
+        steps = self._segmenter.push(samples)
+        spent = max(0, needed - self._audio_start)
         self._audio = np.concatenate((self._audio[spent:], samples))
         self._audio_start += spent
-        return self._detector.push(samples)
+        return steps
 
-    def step(self, probability: float, level: float) -> list[Event]:
-        changes = self._segmenter.step(probability, level)
-        events = self._apply(changes) if changes else []
-        position = self._segmenter.position
-        if self._open and self._settings.estimates and position >= self._open.next_estimate:
-            events += self._estimate(self._open)
-        if self._settings.levels:
-            self._loudest = max(self._loudest, level)
-            if position >= self._next_level:
-                events.append(self._level())
+    def step(self, step: Step) -> list[Event]:
+        before, self._last = self._last.position, step
+        events = self._apply(step.boundaries) if step.boundaries else []
+        if self._open and step.pausing:
+            self._feed(self._open, step.settled)
+            self._utterances.prepare(self._open)
+        if self._open and self._estimates and step.position >= self._next_estimate:
+            events += self._estimate(self._open, step)
+        if self._stages:
+            samples = self._between(before, step.position)
+            heard = Heard(
+                self._channel, self._seconds(step.position), samples, step.level, self._open
+            )
+            for stage in self._stages:
+                events += stage.hear(heard)
         return events
 
     def catch_up(self) -> None:
         """Measure the open utterance so far, so that closing it has little left to do."""
-        if self._open and self._segmenter.settled - self._open.fed >= _MIN_FEED:
-            self._feed(self._open, self._segmenter.settled)
+        if self._open and self._last.settled - self._fed >= _MIN_FEED:
+            self._feed(self._open, self._last.settled)
 
     def flush(self) -> list[Event]:
         return self._apply(self._segmenter.close(self._audio_start + len(self._audio)))
@@ -91,106 +77,35 @@ class Listener:
     def _seconds(self, position: int) -> float:
         return round(self.skipped + position / RATE, 3)
 
-    def _span(self, utterance: _OpenUtterance) -> tuple[float, float]:
-        return self._seconds(utterance.start), self._seconds(utterance.fed)
+    def _between(self, start: int, end: int) -> Floats:
+        return self._audio[start - self._audio_start : end - self._audio_start]
 
-    def _apply(self, changes: list[Opened | Closed]) -> list[Event]:
+    def _apply(self, boundaries: list[Boundary]) -> list[Event]:
         events: list[Event] = []
-        for change in changes:
-            if isinstance(change, Opened):
-                first_estimate = change.start + PRE_ROLL + _ESTIMATE_EVERY
-                number, speech = self._utterances.open(), Speech(self._engine.encoder)
-                self._open = _OpenUtterance(number, change.start, speech, first_estimate)
-                events.append(
-                    SpeechStart(id=number, start=self._seconds(change.start), channel=self._channel)
-                )
+        for boundary in boundaries:
+            if isinstance(boundary, Opened):
+                self._fed = self._estimated = boundary.start
+                self._next_estimate = boundary.start + PRE_ROLL + _ESTIMATE_EVERY
+                start, whole = self._seconds(boundary.start), self._segmenter.includes_silence
+                self._open = self._utterances.open(self._channel, start, whole=whole)
+                events.append(SpeechStart(id=self._open.id, start=start, channel=self._channel))
             elif closing := self._open:
                 self._open = None
-                self._feed(closing, change.end)
-                closing.speech.finish()
-                events += self._utterances.close(
-                    closing.number, self._channel, self._span(closing), closing.speech
-                )
+                self._feed(closing, boundary.end)
+                closing.end = self._seconds(self._fed)
+                events += self._utterances.close(closing)
         return events
 
-    def _feed(self, utterance: _OpenUtterance, until: int) -> None:
-        samples = self._audio[utterance.fed - self._audio_start : until - self._audio_start]
-        if len(samples):
-            self._utterances.hear(utterance.number, samples)
-            utterance.speech.extend(samples)
+    def _feed(self, record: UtteranceRecord, until: int) -> None:
+        if until > self._fed:
+            self._utterances.extend(record, self._between(self._fed, until).copy())
+            self._fed = until
 
-    def _estimate(self, utterance: _OpenUtterance) -> list[Event]:
-        position = self._segmenter.position
-        utterance.next_estimate = (
-            position + _ESTIMATE_EVERY - (position - utterance.next_estimate) % _ESTIMATE_EVERY
-        )
-        self._feed(utterance, self._segmenter.settled)
-        if utterance.speech.length - utterance.estimated_length < _MIN_FEED:
+    def _estimate(self, record: UtteranceRecord, step: Step) -> list[Event]:
+        overdue = (step.position - self._next_estimate) % _ESTIMATE_EVERY
+        self._next_estimate = step.position + _ESTIMATE_EVERY - overdue
+        self._feed(record, step.settled)
+        if self._fed - self._estimated < _MIN_FEED:
             return []
-        utterance.estimated_length = utterance.speech.length
-        return [
-            self._utterances.estimate(
-                utterance.number, self._channel, self._span(utterance), utterance.speech
-            )
-        ]
-
-    def _level(self) -> Level:
-        self._next_level += _LEVEL_EVERY
-        loudest, self._loudest = self._loudest, 0.0
-        recent = self._open.speech.contour("f0")[-10:].tolist() if self._open else []
-        return Level(
-            at=self._seconds(self._segmenter.position),
-            channel=self._channel,
-            level_db=round(max(SILENCE_DB, 20 * math.log10(loudest + 1e-12)), 1),
-            pitch_hz=next((round(pitch, 1) for pitch in reversed(recent) if pitch), None),
-            speech=self._open is not None,
-        )
-
-
-class WholeListener:
-    """Keeps all that it hears, and scores it as one utterance at each flush."""
-
-    def __init__(
-        self, channel: int, engine: Engine, settings: Settings, utterances: Utterances
-    ) -> None:
-        self._channel = channel
-        self._engine = engine
-        self._utterances = utterances
-        self._offset = OffsetFilter()
-        self._pieces: list[Floats] = []
-        self._start = self._end = 0
-        self.skipped = 0.0
-
-    def hear(self, samples: Floats) -> list[Step]:
-        check_whole_length((self._end + len(samples) - self._start) / RATE)
-        self._end += len(samples)
-        self._pieces.append(self._offset.push(samples))
-        return []
-
-    def step(self, probability: float, level: float) -> list[Event]:
-        return []
-
-    def catch_up(self) -> None:
-        """The silence around the speech is only known at the end, so nothing is measured before."""
-
-    def flush(self) -> list[Event]:
-        if self._end == self._start:
-            return []
-        samples = np.concatenate(self._pieces)
-        span = self.skipped + self._start / RATE, self.skipped + self._end / RATE
-        self._pieces, self._start = [], self._end
-        number = self._utterances.open()
-        self._utterances.hear(number, samples)
-        speech = Speech.of_clip(samples, self._engine.encoder)
-        return [
-            SpeechStart(id=number, start=round(span[0], 3), channel=self._channel),
-            *self._utterances.close(number, self._channel, span, speech),
-        ]
-
-
-def check_whole_length(seconds: float) -> None:
-    if seconds > MAX_WHOLE_SECONDS:
-        raise AffectError(
-            f"A whole may last {MAX_WHOLE_SECONDS} s at most. Let the VAD cut longer audio.",
-            "too_long",
-        )
+        self._estimated = self._fed
+        return [self._utterances.estimate(record)]

@@ -1,21 +1,23 @@
 """The models, loaded once and shared between streams."""
 
-from functools import cached_property
+import logging
+from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from streamer.errors import AffectError
 from streamer.scoring.model import Model
 from streamer.scoring.profile import Profile
 from streamer.scoring.scorer import Scorer
+from streamer.scoring.text import TextScorer
 from streamer.support.locations import MODELS, VOICE_MODEL
 from streamer.support.onnx import Network
-from streamer.support.tables import Scale
+from streamer.support.scales import parse_scales
 from streamer.voice.features.encoder import Encoder
 from streamer.words.choice import Asr, choose_words
+from streamer.words.transcriber import DirectTranscriber, Recognizers
 
-if TYPE_CHECKING:
-    from streamer.words.reader import WordReader
+log = logging.getLogger(__name__)
 
 AnyPath = str | PathLike[str]
 
@@ -37,7 +39,8 @@ class Engine:
     Args:
         model: A folder that ``affect train`` wrote, or ``"hm"`` for paper 1's features.
         profile: A file that ``affect calibrate`` wrote.
-        asr: The recogniser. With ``"none"`` only the voice is scored.
+        asr: The recogniser. With ``"none"`` only the voice is scored, which is the default unless
+            a `vosk_model` is named.
         vosk_model: An unpacked Vosk model.
         lexicon: A table of words with their valence and arousal.
         lexicon_scale: The ends of its rating scale, such as ``"1:9"``.
@@ -52,7 +55,7 @@ class Engine:
         *,
         model: AnyPath | None = None,
         profile: AnyPath | None = None,
-        asr: Asr = "none",
+        asr: Asr | None = None,
         vosk_model: AnyPath | None = None,
         lexicon: AnyPath | None = None,
         lexicon_scale: str | None = None,
@@ -62,24 +65,55 @@ class Engine:
         self.scorer = Scorer(
             self.model, Profile.load(Path(profile), self.model) if profile else None
         )
-        scale = Scale.parse(lexicon_scale) if lexicon_scale else None
-        self.words = choose_words(asr, _path(vosk_model), _path(lexicon), language, scale)
+        scale = parse_scales(lexicon_scale)
+        self.words = choose_words(
+            asr or ("auto" if vosk_model else "none"),
+            _path(vosk_model),
+            _path(lexicon),
+            language,
+            scale,
+        )
         self.encoder = Encoder(self.model.encoder_path) if self.model.encoder_path else None
-        self.vad = Network(MODELS / "vad/silero.onnx")
+        self.vad = Network(MODELS / "vad/vad.onnx")
+        self._profile = Path(profile).name if profile else None
+        self._recognizers: dict[bool, Recognizers] = {}
 
-        self.names = {
+    def names(self, *, with_text: bool) -> dict[str, str]:
+        """The models in use, as `session.start` gives them."""
+        names = {
             "voice": self.model.identity,
             "features": self.model.features.name,
-            "vad": "silero 6.3",
+            "vad": "silero 6.3, tuned 1",
         }
-        if profile:
-            self.names["profile"] = Path(profile).name
-        if self.words.recognizer and (self.words.english or self.words.lexicon):
-            self.names["text"] = "sentence 2" if self.words.english else "lexicon 1"
+        if self._profile:
+            names["profile"] = self._profile
+        if with_text and (self.words.english or self.words.lexicon):
+            names["text"] = "sentence 2" if self.words.english else "lexicon 1"
+        return names
 
     @cached_property
-    def reader(self) -> "WordReader":
-        """The recogniser, loaded into this process."""
-        from streamer.words.reader import WordReader
+    def text(self) -> TextScorer:
+        return TextScorer(self.words.lexicon, sentences=self.words.english)
 
-        return WordReader(self.words)
+    def load_text(self) -> None:
+        """Now, and not in the middle of the first utterance."""
+        _ = self.text
+
+    def transcriber(self, *, running_words: bool) -> DirectTranscriber:
+        """For one stream. The first call loads the recognisers into this process."""
+        listens_along = self.words.listens_along(running_words)
+        if listens_along not in self._recognizers:
+            try:
+                self._recognizers[listens_along] = Recognizers(self.words, listens_along)
+            except AffectError:
+                if not (lesser := self.words.without_vosk()):
+                    raise
+                self.words = lesser
+                log.warning(lesser.missing)
+                return self.transcriber(running_words=running_words)
+        return DirectTranscriber(self._recognizers[listens_along], partials=running_words)
+
+
+@cache
+def default_engine() -> Engine:
+    return Engine()

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from streamer.errors import AffectError
 
-MAX_WHOLE_SECONDS = 600
-
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -19,7 +17,7 @@ class Settings:
         whole: Score all audio up to each flush as one utterance, without the VAD.
         estimates: Give provisional scores every 0.5 s of speech.
         levels: Give the input level ten times a second.
-        private: Leave text and everything per word out of the events.
+        private: Recognise no words, so that neither they nor their scores can show.
     """
 
     channel: int | None = None

@@ -1,133 +1,189 @@
-"""Making events of measured speech, and joining them with their words."""
+"""The utterances of one stream: measuring them, joining their words, and making their events."""
 
-from typing import Any, TypeVar
+from collections import deque
+from typing import Literal, TypeVar
 
-import msgspec
+from msgspec.structs import asdict, replace
 
-from streamer.protocol.events import Estimate, Event, Notice, Scored, Utterance, UtteranceUpdate
-from streamer.scoring.scorer import UNSCORED, Scorer
+from streamer.analysis.engine import Engine
+from streamer.analysis.record import UtteranceRecord, Voice
+from streamer.analysis.settings import Settings
+from streamer.errors import AffectError
+from streamer.protocol.controls import Transcribe
+from streamer.protocol.events import (
+    Estimate,
+    Event,
+    Notice,
+    Scored,
+    Utterance,
+    UtteranceUpdate,
+    WordsStatus,
+)
+from streamer.scoring.scorer import Scores
 from streamer.support.timebase import Floats
 from streamer.voice.features import prosody
-from streamer.voice.features.speech import Speech
-from streamer.words.transcript import Transcriber, Transcript
+from streamer.words.given import given_words, timed
+from streamer.words.transcript import Request, Transcriber, Transcript
 
 Kind = TypeVar("Kind", bound=Scored)
 
+REVISABLE = 1000  # the latest utterances, whose features are kept for a better transcript
+
 
 class Utterances:
-    """The utterances of one stream, over all its speakers."""
+    """An utterance is open, then closed and perhaps waiting for its words, then published."""
 
     def __init__(
-        self, source: str, scorer: Scorer, transcriber: Transcriber | None, private: bool
+        self, source: str, engine: Engine, settings: Settings, transcriber: Transcriber | None
     ) -> None:
         self._source = source
-        self._scorer = scorer
+        self._engine = engine
+        self._settings = settings
         self._transcriber = transcriber
-        self._private = private
-        self._partial_text: dict[int, str] = {}
-        self._awaiting: dict[int, tuple[dict[str, Any], Floats | None]] = {}
-        self.count = self.open_count = 0
-        self.seconds = 0.0
+        self._unpublished: dict[int, UtteranceRecord] = {}
+        self._published: deque[UtteranceRecord] = deque(maxlen=REVISABLE)
+        self._count = 0
 
     @property
-    def awaiting_words(self) -> bool:
-        return bool(self._awaiting)
+    def any_open(self) -> bool:
+        return any(not record.closed for record in self._unpublished.values())
 
-    def open(self) -> int:
-        self.count += 1
-        self.open_count += 1
-        return self.count - 1
+    @property
+    def awaiting_words(self) -> list[int]:
+        return [record.id for record in self._unpublished.values() if record.closed]
 
-    def hear(self, number: int, samples: Floats) -> None:
+    def open(self, channel: int, start: float, *, whole: bool) -> UtteranceRecord:
+        speech = None if whole else self._engine.model.features.begin(self._engine.encoder)
+        record = UtteranceRecord(self._count, channel, start, start, speech)
+        self._unpublished[record.id] = record
+        self._count += 1
+        return record
+
+    def extend(self, record: UtteranceRecord, samples: Floats) -> None:
+        record.extend(samples)
+        if self._transcriber and self._engine.words.listens_along(self._settings.estimates):
+            self._transcriber.submit(Request("hear", record.id, samples))
+
+    def prepare(self, record: UtteranceRecord) -> None:
+        """The utterance may be over: let the recogniser begin."""
+        if self._engine.words.hears_whole:
+            self._ask("prepare", record)
+
+    def estimate(self, record: UtteranceRecord) -> Estimate:
+        self._measure(record)
+        return self._event(Estimate, record)
+
+    def close(self, record: UtteranceRecord) -> list[Event]:
+        if record.speech:
+            record.speech.finish()
+        self._measure(record)
+        record.closed = True
+        self._ask("finish", record)
+        if record.said or not self._transcriber:
+            return [self._publish(record)]
+        events = self.collect()
+        if self._settings.estimates and not record.published:
+            events.append(self._event(Estimate, record))
+        return events
+
+    def collect(self) -> list[Event]:
+        """The utterances whose words have come in."""
+        transcripts = self._transcriber.collect() if self._transcriber else []
+        return [event for transcript in transcripts for event in self._join(transcript)]
+
+    def give_up(self, number: int, cause: str) -> list[Event]:
+        """Publish an utterance without the words that it waits for."""
+        return self._join(Transcript(id=number, failure=cause))
+
+    def transcribe(self, given: Transcribe) -> list[Event]:
+        """Take a user's transcript in place of the recogniser's."""
+        if self._settings.private:
+            raise AffectError("A private session takes no words.", "bad_message")
+        number = self._count - 1 if given.id is None else given.id
+        record = self._unpublished.get(number) or next(
+            (each for each in reversed(self._published) if each.id == number), None
+        )
+        if record is None:
+            raise AffectError(
+                f"No such utterance has begun, or it is not among the last {REVISABLE}.",
+                "bad_message",
+            )
+        record.said = self._engine.text.rate(given.text, given_words(given, record.start))
+        record.words_failed = False
+        if record.published:
+            return [self._event(UtteranceUpdate, record)]
+        return [self._publish(record)] if record.closed else []
+
+    def _ask(self, action: Literal["prepare", "finish"], record: UtteranceRecord) -> None:
         if self._transcriber:
-            self._transcriber.feed(number, samples)
+            wanted = self._engine.words.hears_whole and not record.said
+            samples = record.audio if wanted else record.audio[:0]
+            self._transcriber.submit(Request(action, record.id, samples))
 
-    def estimate(
-        self, number: int, channel: int, span: tuple[float, float], speech: Speech
-    ) -> Estimate:
-        fields, raw = self._measure(number, channel, span, speech)
-        estimate = self._scored(Estimate, fields, raw, None)
-        estimate.text = None if self._private else self._partial_text.get(number)
-        return estimate
-
-    def close(
-        self, number: int, channel: int, span: tuple[float, float], speech: Speech
-    ) -> list[Event]:
-        self.open_count -= 1
-        self.seconds += span[1] - span[0]
-        if not self._transcriber:
-            return [self._scored(Utterance, *self._measure(number, channel, span, speech), None)]
-        self._transcriber.finish(number)  # first, so that it works while the voice is scored
-        self._awaiting[number] = self._measure(number, channel, span, speech)
-        events = self.collect(number)
-        if number in self._awaiting:
-            events.append(self._scored(Utterance, *self._awaiting[number], None))
-        return events
-
-    def collect(self, closing: int | None = None) -> list[Event]:
-        """Events for the words that have come in."""
-        transcripts = self._transcriber.collect(closing) if self._transcriber else []
-        return [event for transcript in transcripts for event in self._join(transcript, closing)]
-
-    def abandon(self) -> list[Event]:
-        """Stop waiting for words."""
-        failure = "The recogniser did not finish before the session ended."
-        return [
-            event
-            for number in list(self._awaiting)
-            for event in self._join(Transcript(id=number, failure=failure), None)
-        ]
-
-    def _join(self, transcript: Transcript, closing: int | None) -> list[Event]:
-        if not transcript.final:
-            self._partial_text[transcript.id] = transcript.text
+    def _join(self, transcript: Transcript) -> list[Event]:
+        record = self._unpublished.get(transcript.id)
+        if record is None:  # it was given up, or a user's transcript came first
             return []
-        self._partial_text.pop(transcript.id, None)
-        kind = Utterance if transcript.id == closing else UtteranceUpdate
-        events: list[Event] = [self._scored(kind, *self._awaiting.pop(transcript.id), transcript)]
+        if not transcript.final:
+            record.running_text = transcript.text
+            return []
         if transcript.failure:
-            events.append(Notice(code="recognizer_failed", message=transcript.failure))
-        return events
+            record.words_failed = True
+            warning = Notice(code="recognizer_failed", message=transcript.failure)
+            return [self._publish(record), warning]
+        record.said = self._engine.text.rate(transcript.text, transcript.words)
+        return [self._publish(record)]
 
-    def _measure(
-        self, number: int, channel: int, span: tuple[float, float], speech: Speech
-    ) -> tuple[dict[str, Any], Floats | None]:
+    def _measure(self, record: UtteranceRecord) -> None:
+        features, speech, raw = self._engine.model.features, record.speech, None
+        if speech is None:
+            raw, speech = features.extract_clip(record.audio, self._engine.encoder)
+        elif speech.peaks.largest:
+            raw = features.extract(speech)
         summary = prosody.summarise(speech)
-        fields = {
-            "id": number,
-            "source": self._source,
-            "channel": channel,
-            "start": round(span[0], 3),
-            "end": round(span[1], 3),
-            "prosody": summary,
-            "quality": prosody.quality_flags(speech, summary),
-        }
-        return fields, self._scorer.model.features.extract(speech) if speech.peaks.largest else None
+        record.voice = Voice(
+            raw if speech.peaks.largest else None, summary, prosody.quality_flags(speech, summary)
+        )
 
-    def _scored(
-        self,
-        kind: type[Kind],
-        fields: dict[str, Any],
-        raw: Floats | None,
-        transcript: Transcript | None,
-    ) -> Kind:
-        event = kind(**fields, **(UNSCORED if raw is None else self._scorer.score(raw, transcript)))
-        if transcript is None:
-            event.words_status = "pending" if self._transcriber else "none"
-        elif transcript.failure:
-            event.words_status = "failed"
-        elif self._private:
-            # The words' own scores go too: those of a short utterance can give it away.
-            event.words_status = "private"
-        else:
-            event.words_status, event.text = "final", transcript.text
-            event.text_scores = transcript.scores
+    def _publish(self, record: UtteranceRecord) -> Utterance:
+        record.publish()
+        self._published.append(self._unpublished.pop(record.id))
+        return self._event(Utterance, record)
+
+    def _event(self, kind: type[Kind], record: UtteranceRecord) -> Kind:
+        voice, said = record.voice, record.said
+        assert voice
+        event = kind(
+            id=record.id,
+            source=self._source,
+            channel=record.channel,
+            start=record.start,
+            end=record.end,
+            prosody=voice.prosody,
+            quality=voice.quality,
+            words_status=self._status(record),
+            text=None if record.published else record.running_text,
+            **asdict(
+                Scores()
+                if voice.features is None
+                else self._engine.scorer.score(voice.features, said)
+            ),
+        )
+        if said:
+            event.text, event.text_scores = said.text, said.scores
             event.words = [
-                msgspec.structs.replace(
-                    word,
-                    start=min(event.end, round(event.start + word.start, 3)),
-                    end=min(event.end, round(event.start + word.end, 3)),
-                )
-                for word in transcript.words
+                replace(word, start=_placed(word.start, record), end=_placed(word.end, record))
+                for word in timed(said.words, record.end - record.start)
             ]
         return event
+
+    def _status(self, record: UtteranceRecord) -> WordsStatus:
+        if self._settings.private:
+            return "private"
+        if record.said:
+            return "final"
+        return "failed" if record.words_failed else "pending" if self._transcriber else "none"
+
+
+def _placed(offset: float, record: UtteranceRecord) -> float:
+    return min(record.end, round(record.start + max(0, offset), 3))

@@ -13,24 +13,32 @@ from streamer.support.timebase import Floats
 
 
 def signal_blocks(
-    path: Path, channel: int | None = None, start: float = 0, end: float = np.inf
+    path: Path,
+    channel: int | None = None,
+    start: float = 0,
+    end: float = np.inf,
+    track: int | None = None,
 ) -> Iterator[Floats]:
-    with AudioFile(path) as file:
+    """Blocks of about 10 s, from `start` to `end` seconds. There is at least one sample."""
+    with AudioFile(path, track=track) as file:
         conditioner = Conditioner(file.rate, file.channels, channel)
-        health, offset = InputHealth(file.rate, file.channels), OffsetFilter()
+        health, offset, length = InputHealth(file.rate, file.channels), OffsetFilter(), 0
         for block in file.blocks(start=start, end=end):
-            yield offset.push(conditioner.push(health.check(block)[0])[:, 0])
-        yield offset.push(conditioner.drain()[:, 0])
+            signal = offset.push(conditioner.push(health.check(block)[0])[:, 0])
+            length += len(signal)
+            yield signal
+        rest = offset.push(conditioner.drain()[:, 0])
+    if not length + len(rest):
+        place = f" after {start} s" if start else ""
+        raise AffectError(f"{file.name}: The file holds no audio{place}.", "bad_input")
+    yield rest
 
 
 def read_clip(
-    path: Path, channel: int | None = None, start: float = 0, end: float = np.inf
+    path: Path,
+    channel: int | None = None,
+    start: float = 0,
+    end: float = np.inf,
+    track: int | None = None,
 ) -> Floats:
-    return joined(list(signal_blocks(path, channel, start, end)), path, start)
-
-
-def joined(blocks: list[Floats], path: Path, start: float) -> Floats:
-    samples = np.concatenate(blocks)
-    if not len(samples):
-        raise AffectError(f"{path}: There is no audio" + (f" after {start} s." if start else "."))
-    return samples
+    return np.concatenate(list(signal_blocks(path, channel, start, end, track)))

@@ -6,17 +6,25 @@ from pathlib import Path
 import av
 
 from streamer.errors import AffectError
-from streamer.support.outputs import replacing
+from streamer.support.outputs import STDOUT
 from streamer.support.timebase import RATE, Floats
 
-_CODECS = {".wav": "pcm_s16le", ".flac": "flac", ".opus": "libopus", ".ogg": "libopus"}
+_FORMATS = {
+    ".wav": ("wav", "pcm_s16le"),
+    ".flac": ("flac", "flac"),
+    ".opus": ("opus", "libopus"),
+    ".ogg": ("ogg", "libopus"),
+}
 
 
 def write_audio(path: Path, blocks: Iterable[Floats], bit_rate: int = 24_000) -> None:
-    """`bit_rate` is for Opus, which is set to encode fast."""
-    if not (codec := _CODECS.get(path.suffix.lower())):
-        raise AffectError(f"{path}: The name must end in one of {', '.join(_CODECS)}.", "usage")
-    with replacing(path) as staged, av.open(str(staged.absolute()), "w") as container:
+    """In the format that the name gives; ``-`` is WAV. `bit_rate` is for Opus, set to be fast."""
+    if (suffix := ".wav" if path.name == STDOUT.name else path.suffix.lower()) not in _FORMATS:
+        raise AffectError(
+            f"{path.name}: The name must end in one of {', '.join(_FORMATS)}.", "usage"
+        )
+    kind, codec = _FORMATS[suffix]
+    with av.open(str(path.absolute()), "w", kind) as container:
         options = {"b": str(bit_rate), "compression_level": "1"} if codec == "libopus" else {}
         stream = container.add_stream(codec, RATE, options, layout="mono")
         assert isinstance(stream, av.AudioStream)

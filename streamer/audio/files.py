@@ -1,138 +1,150 @@
-"""Reading audio and video files in pieces, with FFmpeg's decoders."""
+"""Reading audio and video files in pieces, with FFmpeg's decoders, on the player's clock."""
 
 import io
-import os
-from collections.abc import Iterable, Iterator
+import itertools
+import logging
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import av
 import numpy as np
 
-from streamer.audio.conditioning import check_format
+from streamer.audio.containers import (
+    choose_track,
+    file_name,
+    first_bytes,
+    open_container,
+    promised_seconds,
+)
+from streamer.audio.pcm import check_format
+from streamer.audio.pieces import Lost, Piece, Trouble
+from streamer.audio.playhead import Playhead
 from streamer.errors import AffectError
 from streamer.support.timebase import Floats
 
-SUFFIXES = frozenset(
-    ".wav .flac .mp3 .ogg .oga .opus .m4a .aac .aif .aiff .caf .wma .amr .3gp .w64 .au .sph "
-    ".mp4 .mov .mkv .webm .avi".split()
-)
-# Before release 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise.
-_LENIENT_TAGS: dict[str, Any] = (
-    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-)
+log = logging.getLogger(__name__)
 
-
-def file_name(path: Path) -> str:
-    """As valid Unicode, which a name in another encoding is not."""
-    return os.fsencode(path).decode(errors="replace")
-
-
-def find_audio(paths: Iterable[Path]) -> list[Path]:
-    """Files as given, and the audio files in and below folders."""
-    found = []
-    for path in paths:
-        if not path.is_dir():
-            found.append(path)
-            continue
-        inside = sorted(
-            item
-            for item in path.rglob("*")
-            if item.suffix.lower() in SUFFIXES and not item.name.startswith(".")
-        )
-        if not inside:
-            raise AffectError(f"{path}: this folder holds no audio files.", "bad_input")
-        found += inside
-    return found
+_MISSING = "missing", "The file has no sound here."
+_DAMAGED = "damaged", "This part of the file cannot be decoded."
+_SLACK, _SLACK_WITH_PICTURES = 0.25, 1.5  # seconds by which a whole file may end before its header
 
 
 class AudioFile:
-    """The first sound track of a file, or of `pipe`, at its own rate and channel count."""
+    """One sound track of a file, or of `pipe`, at the rate and channels that it starts with."""
 
-    def __init__(self, path: Path, pipe: io.RawIOBase | None = None) -> None:
+    def __init__(
+        self, path: Path, pipe: io.RawIOBase | None = None, track: int | None = None
+    ) -> None:
         self.name = "stdin" if pipe else file_name(path)
-        # A playlist must not make FFmpeg reach the network.
-        options = {"protocol_whitelist": "file"}
-        if pipe:  # a live pipe cannot wait for seconds of probing
-            options |= {"probesize": "32", "max_probe_packets": "1", "max_size": "1024"}
-        elif path.suffix.lower() == ".wav":  # probing would cost a third of a short clip's time
-            options |= {"probesize": "32", "max_probe_packets": "1", "max_size": "32768"}
         try:
-            self._container = av.open(
-                pipe or str(path.absolute()), "r", options=options, **_LENIENT_TAGS
-            )
+            head = b"" if pipe else first_bytes(path)
+            self._container = open_container(pipe or path, head)
         except (av.FFmpegError, OSError) as error:
             raise self._unreadable(error) from error
+        self._origin = (self._container.start_time or 0) / av.time_base
+        self.duration = (self._container.duration or 0) / av.time_base or None
+        self._bad_packets, self._pictures_end, self._broke_off = 0, 0.0, False
         try:
-            if not self._container.streams.audio:
-                raise AffectError("There is no sound track.")
-            self._stream = self._container.streams.audio[0]
-            if self._stream.codec_context is None or (not pipe and self._is_misread(path)):
-                raise AffectError("Its sample format cannot be decoded. Save it as 16-bit WAV.")
-            decoder = self._stream.codec_context
-            self.rate, self.channels = decoder.sample_rate, decoder.channels
+            self._track = choose_track(self._container, track, head)
+            self._frames = self._decode()
+            self.rate, self.channels = self._first_format()
             check_format(self.rate, self.channels)
         except AffectError as error:
             self.close()
             raise AffectError(f"{self.name}: {error}", "bad_input") from error
-        length = self._container.duration
-        self.duration = length / av.time_base if length else None
+        self._promised = promised_seconds(self._container, self._track, head) if head else None
+
+    def pieces(self, seconds: float = 10) -> Iterator[Piece]:
+        """(frames, channels) arrays of about `seconds` each, and what is missing between them."""
+        joinable = bool(av.format.Flags(self._container.format.flags) & av.format.Flags.ts_discont)
+        playhead = Playhead(self._origin, self.duration, joinable=joinable)
+        packer = _Packer(self.rate, self.channels, max(1, int(seconds * self.rate)))
+        reported = 0
+        drops_silently = self._container.format.name == "flac"  # its parser skips bad frames itself
+        for frame in self._frames:
+            damaged, reported = self._bad_packets > reported, self._bad_packets
+            if (lead := playhead.lead(frame.time, exact=damaged or drops_silently)) < 0:
+                continue
+            if lead or damaged:
+                yield from packer.drain()
+                yield Lost(
+                    round(lead * self.rate), *(_DAMAGED if damaged or drops_silently else _MISSING)
+                )
+            playhead.position += lead + frame.samples / frame.sample_rate
+            yield from packer.push(frame)
+        yield from packer.drain()
+        # Tags and cut-off frames end many sound files, so a bad last packet alone is no fault.
+        if not playhead.position and (self._bad_packets or self._broke_off):
+            raise self._unreadable(None)
+        if shortfall := self._shortfall(playhead.position):
+            yield Trouble("cut_short", shortfall)
 
     def blocks(
         self, seconds: float = 10, start: float = 0, end: float = np.inf
     ) -> Iterator[Floats]:
-        """(frames, channels) arrays of about `seconds` each, from `start` to `end`."""
-        first = round(start * self.rate)
-        last = round(min(end, 1e12) * self.rate)
-        position = None
-        if start > 2:  # decoders need a run-up
-            self._container.seek(int((start - 1) * av.time_base))
-        try:
-            for time, block in self._decoded(max(1, int(seconds * self.rate))):
-                if position is None:
-                    position = round(time * self.rate) if start > 2 else 0
-                wanted = block[max(0, first - position) : last - position]
-                if len(wanted):
+        """The sound from `start` to `end`, with silence for what is missing."""
+        first, last = round(start * self.rate), round(min(end, 1e12) * self.rate)
+        if start > 2:  # decoders need a run-up; what is jumped over then counts as missing
+            self._container.seek(int((self._origin + start - 1) * av.time_base))
+            self._frames = self._decode()
+        position, size, warned = 0, max(1, int(seconds * self.rate)), False
+        for piece in self.pieces(seconds):
+            if isinstance(piece, Trouble):
+                log.warning("%s: %s", self.name, piece.message)
+            elif isinstance(piece, Lost):
+                if piece.code == "damaged" and position >= first and not warned:
+                    warned = True
+                    log.warning("%s: Parts cannot be decoded, and are read as silence.", self.name)
+                stop = min(last, position + piece.frames)
+                for at in range(max(first, position), stop, size):
+                    yield np.zeros((min(size, stop - at), self.channels), np.float32)
+                position += piece.frames
+            else:
+                if len(wanted := piece[max(0, first - position) : last - position]):
                     yield wanted
-                position += len(block)
-                if position >= last:
-                    return
-        except (av.FFmpegError, ValueError) as error:
-            raise self._unreadable(error) from error
+                position += len(piece)
+            if position >= last:
+                return
 
-    def _decoded(self, size: int) -> Iterator[tuple[float, np.ndarray]]:
-        origin = float((self._stream.start_time or 0) * (self._stream.time_base or 0))
-        packer = av.AudioResampler("flt", rate=self.rate, frame_size=size)
-        for packed in self._packed(packer):
-            yield (packed.time or 0) - origin, packed.to_ndarray().reshape(-1, self.channels)
+    def _decode(self) -> Iterator[av.AudioFrame]:
+        index = self._track.index
+        try:
+            for packet in self._container.demux():
+                if packet.stream.index != index:
+                    if packet.pts is not None and packet.time_base:
+                        end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                        self._pictures_end = max(self._pictures_end, end - self._origin)
+                    continue
+                try:
+                    yield from self._track.decode(packet)
+                except av.FFmpegError:
+                    self._bad_packets += 1
+        except av.FFmpegError:
+            self._broke_off = True
 
-    def _packed(self, packer: av.AudioResampler) -> Iterator[av.AudioFrame]:
-        failure = None
-        for packet in self._container.demux(self._stream):
-            try:
-                frames = packet.decode()
-            except av.InvalidDataError as error:
-                # Tags and cut-off frames end many sound files; damage before the end is a fault.
-                failure = error
-                continue
-            if failure and frames and packet.size:
-                yield from packer.resample(None)
-                raise failure
-            for frame in frames:
-                yield from packer.resample(frame)
-        yield from packer.resample(None)
+    def _first_format(self) -> tuple[int, int]:
+        """Sound that starts late, or comes through a pipe, tells its format only when decoded."""
+        decoder = self._track.codec_context
+        if not (decoder.sample_rate and decoder.channels) and (frame := next(self._frames, None)):
+            self._frames = itertools.chain([frame], self._frames)
+            return frame.sample_rate, frame.layout.nb_channels
+        return decoder.sample_rate, decoder.channels
 
-    def _is_misread(self, path: Path) -> bool:
-        """FFmpeg turns big-endian WAV, and 24 bits stored in four bytes, into noise."""
-        codec = self._stream.codec_context.name
-        if codec == "pcm_f24le":
-            return True
-        if codec not in ("pcm_s24le", "pcm_s32le", "pcm_f32le") or not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return file.read(4) == b"RIFX"
+    def _shortfall(self, heard: float) -> str | None:
+        # Matroska counts its duration from timestamp zero, other containers from their start.
+        reached = max(heard, self._pictures_end) + max(0, self._origin)
+        slack = _SLACK_WITH_PICTURES if self._pictures_end else _SLACK
+        if self._promised and reached < self._promised - slack:
+            return (
+                f"The file ends at {heard:.1f} s, but its header says {self._promised:.1f} s. "
+                "The rest is missing."
+            )
+        if self._broke_off:
+            return f"The file cannot be read beyond {heard:.1f} s. The rest is missing."
+        return None
 
-    def _unreadable(self, error: Exception) -> AffectError:
+    def _unreadable(self, error: Exception | None) -> AffectError:
         if isinstance(error, OSError) and error.errno in (2, 13, 21):
             cause = f"{error.strerror}. Check the path."
         elif self.name == "stdin":
@@ -151,3 +163,31 @@ class AudioFile:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class _Packer:
+    """Turns frames of any format, which may change on the way, into blocks of one format."""
+
+    def __init__(self, rate: int, channels: int, size: int) -> None:
+        self._rate, self._channels, self._size = rate, channels, size
+        self._resampler: av.AudioResampler | None = None
+        self._format: object = None
+
+    def push(self, frame: av.AudioFrame) -> list[Floats]:
+        given = frame.sample_rate, frame.layout.name, frame.format.name
+        blocks = self.drain() if given != self._format else []
+        self._format = given
+        self._resampler = self._resampler or av.AudioResampler(
+            "flt", rate=self._rate, frame_size=self._size
+        )
+        return blocks + list(map(self._block, self._resampler.resample(frame)))
+
+    def drain(self) -> list[Floats]:
+        resampler, self._resampler = self._resampler, None
+        return list(map(self._block, resampler.resample(None))) if resampler else []
+
+    def _block(self, frame: av.AudioFrame) -> Floats:
+        block = np.asarray(frame.to_ndarray().reshape(frame.samples, -1), np.float32)
+        if block.shape[1] == self._channels:
+            return block
+        return np.repeat(block.mean(axis=1, keepdims=True), self._channels, axis=1)

@@ -1,27 +1,41 @@
 """Noticing input that is not what the user thinks it is."""
 
+from typing import Literal
+
 import numpy as np
 
+from streamer.audio.pieces import Trouble
 from streamer.support.timebase import Floats
 
 _LOUDEST_VALID = 1e6  # floats may go past 1, but values like this come from misread bytes
 _SILENT_SECONDS = 3
 
+Origin = Literal["microphone", "stream", "file"]
+
 _MESSAGES = {
     "invalid_samples": "The audio has samples that are not numbers. They are read as silence.",
-    "digital_silence": (
-        "The input is digital silence. The microphone may be muted, or this program may lack "
-        "permission to use it (macOS: Privacy & Security > Microphone)."
+    "digital_silence": "The audio is digital silence.",
+    "clipping": "The audio is clipping, which can sound like anger.",
+    "dc_offset": "The audio has a DC offset, which is filtered out.",
+}
+_ADVICE = {
+    ("digital_silence", "microphone"): (
+        " The microphone may be muted, or this program may lack permission to use it "
+        "(macOS: Privacy & Security > Microphone)."
     ),
-    "clipping": "The input is clipping, which can sound like anger. Turn the input gain down.",
-    "dc_offset": "The input has a DC offset. It is filtered out, but check the sound card.",
+    ("digital_silence", "stream"): " Its sender may be muted.",
+    ("digital_silence", "file"): " If that is not expected, try another --track.",
+    ("clipping", "microphone"): " Turn the input gain down.",
+    ("clipping", "stream"): " Check the sender's gain, and its sample format.",
+    ("dc_offset", "microphone"): " Check the sound card.",
 }
 
 
 class InputHealth:
     """Judges each second of input, and reports each kind of fault once."""
 
-    def __init__(self, rate: int, channels: int) -> None:
+    def __init__(self, rate: int, channels: int, origin: Origin = "file") -> None:
+        self._origin = origin
         self._second = rate
         self._count = self._clipped = self._silent_for = 0
         self._sum = np.zeros(channels)
@@ -29,8 +43,8 @@ class InputHealth:
         self._heard = False
         self._reported: set[str] = set()
 
-    def check(self, samples: Floats) -> tuple[Floats, list[tuple[str, str]]]:
-        """The samples made finite, and the code and message of each new fault."""
+    def check(self, samples: Floats) -> tuple[Floats, list[Trouble]]:
+        """The samples made finite, and each new fault."""
         found = []
         sizes = np.abs(samples)
         if not sizes.max(initial=0) < _LOUDEST_VALID:
@@ -51,7 +65,9 @@ class InputHealth:
             start = stop
         new = [code for code in dict.fromkeys(found) if code not in self._reported]
         self._reported.update(new)
-        return samples, [(code, _MESSAGES[code]) for code in new]
+        return samples, [
+            Trouble(code, _MESSAGES[code] + _ADVICE.get((code, self._origin), "")) for code in new
+        ]
 
     def _judge_second(self) -> list[str]:
         self._heard |= self._peak > 0

@@ -1,12 +1,47 @@
-"""Raw PCM bytes to samples."""
+"""Samples as callers and pipes give them."""
 
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from streamer.errors import AffectError
 from streamer.support.timebase import Floats
 
 SampleFormat = Literal["s16le", "f32le"]
+
+MIN_RATE, MAX_RATE, MAX_CHANNELS = 4_000, 384_000, 64
+
+
+def check_format(rate: int, channels: int, channel: int | None = None) -> None:
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise AffectError(
+            f"A sample rate of {rate} Hz is outside the supported {MIN_RATE} to {MAX_RATE} Hz.",
+            "bad_format",
+        )
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise AffectError(
+            f"Audio may have 1 to {MAX_CHANNELS} channels, not {channels}.", "bad_format"
+        )
+    if channel is not None and not 0 <= channel < channels:
+        raise AffectError(
+            f"There is no channel {channel}: the audio has {channels}, counted from 0.",
+            "bad_format",
+        )
+
+
+def shaped(samples: ArrayLike, channels: int) -> np.ndarray:
+    """A caller's samples as a (frames, channels) array, or a refusal."""
+    audio = np.asarray(samples)
+    if audio.dtype.kind != "f" and audio.dtype not in (np.int16, np.int32, np.uint8):
+        raise AffectError(f"Samples must be floats or int16, not {audio.dtype}.", "bad_format")
+    if audio.ndim == 1 and (channels == 1 or not len(audio)):
+        return audio.reshape(-1, channels)
+    if audio.ndim != 2 or audio.shape[1] != channels:
+        raise AffectError(
+            f"Samples must be shaped (frames, {channels}), not {audio.shape}.", "bad_format"
+        )
+    return audio
 
 
 def as_floats(samples: np.ndarray) -> Floats:
@@ -16,6 +51,12 @@ def as_floats(samples: np.ndarray) -> Floats:
     half_range = 2 ** (8 * samples.dtype.itemsize - 1)
     scaled = samples.astype(np.float32) / np.float32(half_range)
     return scaled - 1 if samples.dtype.kind == "u" else scaled
+
+
+def as_pcm(samples: Floats, sample_format: SampleFormat = "s16le") -> bytes:
+    if sample_format == "f32le":
+        return samples.astype("<f4").tobytes()
+    return (samples * 32768).round().clip(-32768, 32767).astype("<i2").tobytes()
 
 
 class PcmDecoder:

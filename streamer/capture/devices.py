@@ -1,5 +1,6 @@
 """Finding input devices. PortAudio is loaded only here, and only when it is needed."""
 
+import re
 from types import ModuleType
 from typing import NamedTuple
 
@@ -7,19 +8,29 @@ from streamer.errors import AffectError
 
 # ALSA's routes to a sound server claim 32 or more channels, whatever is behind them.
 _ROUTES = frozenset(("default", "sysdefault", "pulse", "pipewire"))
+# ALSA numbers its cards, and Windows its USB ports, in the order that they were plugged in.
+_PLUG_NUMBER = re.compile(r"(?<=\(hw:)\d+|(?<=\()\d+- ")
 
 
 class Device(NamedTuple):
+    """`twin` counts from 1 among devices of one name and system, and is 0 where there are none."""
+
     number: int
     name: str
     system: str
     rate: int
     channels: int
     is_default: bool
+    twin: int = 0
 
     @property
-    def full_name(self) -> str:
-        return f"{self.name}, {self.system}"
+    def label(self) -> str:
+        return f"{self.name} #{self.twin}" if self.twin else self.name
+
+    @property
+    def model(self) -> tuple[str, str]:
+        """What stays the same when it is plugged in again."""
+        return _PLUG_NUMBER.sub("", self.name), self.system
 
     def channels_for(self, channel: int | None) -> int:
         return (
@@ -45,7 +56,7 @@ def portaudio() -> ModuleType:
 
 def input_devices() -> list[Device]:
     library = portaudio()
-    return [
+    devices = [
         Device(
             number=info["index"],
             name=info["name"],
@@ -57,6 +68,12 @@ def input_devices() -> list[Device]:
         for info in library.query_devices()
         if info["max_input_channels"]
     ]
+
+    def numbered(device: Device) -> Device:
+        twins = [each for each in devices if each[1:3] == device[1:3]]
+        return device._replace(twin=twins.index(device) + 1) if len(twins) > 1 else device
+
+    return list(map(numbered, devices))
 
 
 def find_device(name: str | None) -> Device:
@@ -72,16 +89,39 @@ def find_device(name: str | None) -> Device:
         raise AffectError(
             "No microphone was found. Connect one, or try `affect demo`.", "no_microphone"
         )
-    wanted = name.casefold()
-    matches = [d for d in devices if wanted in (d.name.casefold(), d.full_name.casefold())] or [
-        d for d in devices if wanted in d.name.casefold()
-    ]
-    if not matches:
+    if not (matches := _matches(name.casefold(), devices)):
         raise AffectError(
             f"No microphone is called '{name}'. `affect devices` lists them.", "no_device"
         )
-    if len(names := {device.name for device in matches}) > 1:
-        raise AffectError(
-            f"'{name}' fits several microphones: {'; '.join(sorted(names))}. Say more.", "no_device"
-        )
-    return matches[0]
+    # Windows lists each microphone under several systems, so only those of one are rivals.
+    usual = {device.system for device in devices if device.is_default}
+    system = max(matches, key=lambda device: device.system in usual).system
+    if len(rivals := [device for device in matches if device.system == system]) > 1:
+        labels = "; ".join(device.label for device in rivals)
+        raise AffectError(f"'{name}' fits several microphones: {labels}. Say more.", "no_device")
+    return rivals[0]
+
+
+def _matches(wanted: str, devices: list[Device]) -> list[Device]:
+    def is_called(device: Device) -> bool:
+        names = (device.name, device.label)
+        return wanted in [
+            f"{n}{end}".casefold() for n in names for end in ("", f", {device.system}")
+        ]
+
+    return (
+        list(filter(is_called, devices))
+        or [device for device in devices if wanted in device.label.casefold()]
+        or [d for d in devices if _PLUG_NUMBER.sub("", wanted) == d.model[0].casefold()]
+    )
+
+
+def find_again(lost: Device, before: list[Device]) -> Device | None:
+    """The microphone, once it is back. Another of the same model does not stand in for it."""
+    others = [device for device in before if device.model == lost.model and device != lost]
+    present = [device for device in input_devices() if device.model == lost.model]
+    if len(present) <= len(others):
+        return None
+    taken = {device.label for device in others}
+    free = [device for device in present if device.label not in taken]
+    return max(free, key=lambda device: device.label == lost.label, default=None)

@@ -4,7 +4,8 @@ from collections import deque
 
 import numpy as np
 
-from streamer.capture.source import Block, Item, Lost
+from streamer.audio.pieces import Lost
+from streamer.capture.source import Block, Item
 
 OVERRUN = "overrun", "Audio was lost because the computer was too busy, or asleep."
 
@@ -35,6 +36,7 @@ class LossDetector:
         return [*items, Lost(frames, *cause)]
 
     def push(self, block: Block) -> list[Item]:
+        assert block.captured
         self._frames += len(block.samples)
         now = block.captured.steady
         origin = now - self._frames / self._rate  # when the first sample came, had all been on time

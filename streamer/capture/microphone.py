@@ -4,11 +4,14 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from streamer.capture.devices import find_device, portaudio
+from streamer.audio.health import Origin
+from streamer.audio.pieces import Trouble
+from streamer.capture.devices import find_again, find_device, input_devices, portaudio
 from streamer.capture.losses import OVERRUN, LossDetector
 from streamer.capture.ring import RingBuffer
-from streamer.capture.source import Block, Item, Moment, Trouble, steady_time
+from streamer.capture.source import Block, Item
 from streamer.errors import AffectError
+from streamer.support.clocks import Moment, steady_time
 from streamer.support.timebase import Floats
 
 _RING_SECONDS = 10
@@ -21,9 +24,14 @@ _RETRY_SECONDS = 0.5
 class Microphone:
     """Opens the device at its own rate and channel count."""
 
+    origin: Origin = "microphone"
+    ending = "finished"
+
     def __init__(self, name: str | None = None, channel: int | None = None) -> None:
         self._device = find_device(name)
-        self.name, self.rate = self._device.name, self._device.rate
+        self._devices_then = input_devices()
+        self._latency = 0.0
+        self.name, self.rate = self._device.label, self._device.rate
         self.channels = self._device.channels_for(channel)
         self._ring = RingBuffer(_RING_SECONDS * self.rate, self.channels)
         self._losses = LossDetector(self.rate)
@@ -64,10 +72,10 @@ class Microphone:
             self._hung = closer.is_alive()
 
     def _capture(self, samples: Floats, frames: int, times: Any, status: Any) -> None:
-        age = times.currentTime - times.inputBufferAdcTime - frames / self.rate
-        self._ring.write(
-            samples, steady_time() - (age if times.inputBufferAdcTime and 0 < age < 10 else 0)
-        )
+        age = times.currentTime - times.inputBufferAdcTime  # of the first sample
+        if not (times.inputBufferAdcTime and 0 < age < 10):  # MME gives none, WASAPI a future one
+            age = self._latency
+        self._ring.write(samples, steady_time() - max(0, age - frames / self.rate))
         self._overflowed |= status.input_overflow
 
     def _open(self) -> None:
@@ -83,6 +91,7 @@ class Microphone:
                 latency=3 * _BLOCK_SECONDS,
                 callback=self._capture,
             )
+            self._latency = self._stream.latency
             self._stream.start()
         except library.PortAudioError as error:
             raise AffectError(
@@ -112,6 +121,7 @@ class Microphone:
             with suppress(library.PortAudioError):
                 library._initialize()
         with suppress(AffectError, library.PortAudioError):
-            self._device = find_device(self._device.full_name)
-            self._open()
+            if device := find_again(self._device, self._devices_then):
+                self._device, self._devices_then = device, input_devices()
+                self._open()
         return []

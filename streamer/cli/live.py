@@ -1,216 +1,229 @@
 """monitor, demo, dashboard and serve."""
 
-import os
-from argparse import ArgumentParser, Namespace
-from pathlib import Path
-from typing import TYPE_CHECKING
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated
 
-from streamer.cli import options as shared
+from cyclopts import Parameter
+from cyclopts.validators import Number
+
+from streamer.cli.options import (
+    AnalysisOptions,
+    AsJson,
+    RawOptions,
+    ServerOptions,
+    SourceOptions,
+    WordOptions,
+)
 from streamer.errors import AffectError
-from streamer.support.progress import say
 
 if TYPE_CHECKING:
     from streamer.capture.source import Source
+    from streamer.server.hosting import Producer
+    from streamer.server.server import Server
+    from streamer.sinks.sink import Sink
 
-_DEMO_NOTE = "This is synthetic speech, played silently: demos/demo.opus."
+log = logging.getLogger(__name__)
 
-
-def demo_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--json", action="store_true", help="print events in place of the dashboard"
-    )
-    parser.add_argument("--lsl", action="store_true", help="publish on Lab Streaming Layer")
-    shared.add_analysis(parser)
-    shared.add_server(parser)
+Lsl = Annotated[bool, Parameter(help="Publish on Lab Streaming Layer.")]
 
 
-def add_source(parser: ArgumentParser) -> None:
-    add = parser.add_mutually_exclusive_group().add_argument
-    add("--device", metavar="NAME", help="a microphone, by any part of its name")
-    add("--input", type=Path, metavar="FILE", help="a file, played in real time, or - for stdin")
-    shared.add_raw_format(parser)
-
-
-def monitor_options(parser: ArgumentParser) -> None:
-    add_source(parser)
-    parser.add_argument(
-        "--or-demo", action="store_true", help="play the demo if there is no microphone"
-    )
-    demo_options(parser)
-
-
-def open_source(options: Namespace) -> "Source":
-    raw = shared.raw_format(options)
-    if options.input:
-        from streamer.audio.inputs import InputSource
-
-        return InputSource(options.input, raw)
-    if raw:
-        raise AffectError(
-            "--rate describes raw PCM from --input. A microphone has its own.", "usage"
-        )
-    from streamer.capture.microphone import Microphone
-
-    return Microphone(options.device, options.channel)
-
-
-def _demo_source(notes: list[str]) -> "Source":
-    from streamer.audio.inputs import InputSource
-    from streamer.support.locations import DEMOS
-
-    notes.append(_DEMO_NOTE)
-    return InputSource(DEMOS / "demo.opus", name="demo (synthetic speech)")
-
-
-def _source(options: Namespace, notes: list[str]) -> "Source":
-    if not hasattr(options, "device"):
-        return _demo_source(notes)
-    try:
-        return open_source(options)
-    except AffectError as error:
-        if not (
-            options.or_demo and error.code in ("no_microphone", "no_device") and not options.device
-        ):
-            raise
-        notes.append(f"{error} Playing the demo instead.")
-        return _demo_source(notes)
-
-
-def monitor(options: Namespace) -> None:
+def present(
+    make_producer: "Callable[[list[Sink], list[str]], Producer]",
+    options: ServerOptions,
+    *,
+    as_json: bool,
+) -> None:
+    """Host a producer, with the dashboard or JSON in front. It gets sinks, and may add notes."""
     import asyncio
-    from contextlib import ExitStack
 
-    from streamer.cli.hosting import host
-    from streamer.pipeline.monitor import Monitor
+    from streamer.server.hosting import host
+    from streamer.sinks.json_lines import JsonLines
+
+    access, notes = options.access(), list[str]()
+
+    def make(server: "Server", websocket: "Sink") -> "Producer":
+        producer = make_producer([websocket, JsonLines()] if as_json else [websocket], notes)
+        notes.insert(0, f"Events: {server.address('/events', with_token=not options.token)}")
+        for note in notes:
+            log.info(note)
+        return producer
+
+    async def watch(server: "Server", stop: Callable[[], None]) -> None:
+        from streamer.dashboard.app import show_own
+
+        await show_own(server.url, access.token, access.certificate, stop, notes)
+
+    asyncio.run(host(access, make, None if as_json else watch))
+
+
+def _monitor(
+    open_source: "Callable[[list[str]], Source]",
+    analysis: AnalysisOptions,
+    words: WordOptions,
+    server: ServerOptions,
+    *,
+    json: bool,
+    lsl: bool,
+) -> None:
+    from streamer.pipeline.pacing import LivePacing
     from streamer.pipeline.session import RunningSession
     from streamer.words.process import RecognizerProcess
 
-    settings, access = shared.settings(options, levels=True), shared.access(options)
-    recording, engine = shared.recording(options), shared.load_engine(options)
-    notes: list[str] = []
-    made: list[Monitor] = []
+    settings, recording = analysis.settings(levels=True), analysis.recording()
+    server.access()  # refuses wrong options before the models load
+    engine, sessions = analysis.engine(words), list[RunningSession]()
 
-    def make_monitor() -> Monitor:
-        outlets = None
-        if options.lsl:
+    def make_session(sinks: "list[Sink]", notes: list[str]) -> RunningSession:
+        if lsl:
             from streamer.sinks.lsl import LslOutlets
 
-            outlets = LslOutlets()
-        source = _source(options, notes)
-        cleanup.callback(source.close)
-        recognizer = RecognizerProcess(engine.words) if engine.words.recognizer else None
+            sinks.append(LslOutlets())
+        recognizer = (
+            cleanup.enter_context(RecognizerProcess(engine.words))
+            if engine.words.recognizer
+            else None
+        )
         if recognizer:
-            cleanup.callback(recognizer.close)
+            engine.load_text()  # before the source opens, whose audio would pile up meanwhile
+        source = open_source(notes)
         session = RunningSession(
+            source,
             engine,
             settings,
-            source=source.name,
-            rate=source.rate,
-            channels=source.channels,
-            transcriber=recognizer.transcriber() if recognizer else None,
+            sinks=sinks,
             recording=recording,
+            pacing=LivePacing(can_wait=source.origin != "microphone"),
+            recognizer=recognizer,
         )
-        if session.recorder:
-            notes.append(f"Recording in {session.recorder.folder}")
-        for note in notes + [engine.words.missing or ""] * (
-            options.json and bool(engine.words.missing)
-        ):
-            say(note)
-        made.append(Monitor(source, session, outlets.publish if outlets else None))
-        return made[0]
+        notes += [f"Recording in {session.recorder.folder}"] if session.recorder else []
+        notes += [engine.words.missing] if json and engine.words.missing else []
+        sessions.append(session)
+        return session
 
     with ExitStack() as cleanup:
-        asyncio.run(
-            host(make_monitor, access, as_json=options.json, reveal=not options.token, notes=notes)
-        )
-    if made[0].failure:
-        raise AffectError(made[0].failure)
+        present(make_session, server, as_json=json)
+    if failure := sessions[0].recording_failure:
+        raise AffectError(failure)
 
 
-demo = monitor
+def _open_demo(notes: list[str]) -> "Source":
+    from streamer.audio.inputs import open_input
+    from streamer.capture.playback import LiveFileSource
+    from streamer.support.locations import DEMOS
+
+    notes.append("This is synthetic speech, played silently: demos/demo.opus.")
+    return LiveFileSource(open_input(DEMOS / "demo.opus"), "demo (synthetic speech)")
 
 
-def dashboard_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "url", nargs="?", help="default: the server on this machine that started last"
-    )
-    parser.add_argument("--stream", metavar="NAME", help="which of a server's streams to watch")
-    parser.add_argument(
-        "--port", type=shared.within(int, 1, 65535), help="a local server's port, in place of a URL"
-    )
-    parser.add_argument("--token", help="default: the local server's, or AFFECT_TOKEN")
+def monitor(
+    *,
+    json: AsJson = False,
+    lsl: Lsl = False,
+    or_demo: Annotated[bool, Parameter(help="Play the demo if there is no microphone.")] = False,
+    source: SourceOptions = SourceOptions(),
+    raw: RawOptions = RawOptions(),
+    analysis: AnalysisOptions = AnalysisOptions(),
+    words: WordOptions = WordOptions(),
+    server: ServerOptions = ServerOptions(),
+) -> None:
+    def open_source(notes: list[str]) -> "Source":
+        try:
+            return source.open(raw, analysis.channel)
+        except AffectError as error:
+            if not or_demo or source.device or error.code not in ("no_microphone", "no_device"):
+                raise
+            notes.append(f"{error} Playing the demo instead.")
+            return _open_demo(notes)
+
+    _monitor(open_source, analysis, words, server, json=json, lsl=lsl)
 
 
-def dashboard(options: Namespace) -> None:
+def demo(
+    *,
+    json: AsJson = False,
+    lsl: Lsl = False,
+    analysis: AnalysisOptions = AnalysisOptions(),
+    words: WordOptions = WordOptions(),
+    server: ServerOptions = ServerOptions(),
+) -> None:
+    _monitor(_open_demo, analysis, words, server, json=json, lsl=lsl)
+
+
+def dashboard(
+    url: str | None = None,
+    /,
+    *,
+    stream: str | None = None,
+    port: Annotated[int | None, Parameter(validator=Number(gte=1, lte=65535))] = None,
+    token: str | None = None,
+) -> None:
+    """
+    Args:
+        url: Default: the running server on this machine that started last.
+        stream: Which of a server's streams to watch.
+        port: A local server's port, in place of a URL.
+        token: Default: the local server's, or AFFECT_TOKEN.
+    """
     import asyncio
 
-    from streamer.cli.hosting import on_interrupt
     from streamer.client.connection import connect
     from streamer.dashboard.app import Dashboard
+    from streamer.support.signals import on_interrupt
 
     async def watch() -> None:
-        url = options.url or (options.port and f"ws://127.0.0.1:{options.port}")
-        async with connect(url, token=options.token, name=options.stream) as client:
+        place = url or (f"ws://127.0.0.1:{port}" if port else None)
+        async with connect(place, token=token, name=stream) as client:
             with on_interrupt(client.stop):
                 await Dashboard(client, client.stop, []).run()
 
     asyncio.run(watch())
 
 
-def serve_options(parser: ArgumentParser) -> None:
-    shared.add_analysis(parser)
-    shared.add_server(parser)
-    add = parser.add_argument
-    add(
-        "--stream-token",
-        default=os.environ.get("AFFECT_STREAM_TOKEN") or None,
-        help="may stream and nothing else (default: AFFECT_STREAM_TOKEN, or a random one)",
-    )
-    add(
-        "--max-streams",
-        type=shared.within(int, 1),
-        metavar="N",
-        help="default: 32 a core, 4 with a recogniser",
-    )
-    add(
-        "--idle-timeout",
-        type=shared.within(float, 0.1),
-        default=60,
-        metavar="S",
-        help="default: 60",
-    )
-
-
-def serve(options: Namespace) -> None:
+def serve(
+    *,
+    stream_token: Annotated[str | None, Parameter(env_var="AFFECT_STREAM_TOKEN")] = None,
+    max_streams: Annotated[int | None, Parameter(validator=Number(gte=1))] = None,
+    idle_timeout: Annotated[float, Parameter(validator=Number(gte=0.1))] = 60,
+    analysis: AnalysisOptions = AnalysisOptions(),
+    words: WordOptions = WordOptions(),
+    server: ServerOptions = ServerOptions(),
+) -> None:
+    """
+    Args:
+        stream_token: May stream and nothing else. Default: a random one.
+        max_streams: Default: 32 a core, 4 with a recogniser.
+        idle_timeout: Seconds after which a stream that sends nothing is ended.
+    """
     import asyncio
 
-    from streamer.cli.hosting import address, on_interrupt
     from streamer.server.server import Server
     from streamer.server.streams import Limits, Streams
     from streamer.support.jobs import cores
+    from streamer.support.signals import on_interrupt
 
-    settings, access = shared.settings(options), shared.access(options)
-    recording, engine = shared.recording(options), shared.load_engine(options)
-    capacity = options.max_streams or cores() * (4 if engine.words.recognizer else 32)
+    settings, access = analysis.settings(), server.access(stream_token)
+    recording, engine = analysis.recording(), analysis.engine(words)
+    capacity = max_streams or cores() * (4 if engine.words.recognizer else 32)
+    limits = Limits(max_streams=capacity, idle_seconds=idle_timeout)
     if engine.words.missing:
-        say(engine.words.missing)
+        log.warning(engine.words.missing)
     if recording:
         recording.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     async def run() -> str | None:
-        server, stopping = Server(access), asyncio.Event()
+        host, stopping = Server(access), asyncio.Event()
         with on_interrupt(stopping.set):
-            async with server.listening():
-                limits = Limits(max_streams=capacity, idle_seconds=options.idle_timeout)
-                streams = Streams(server, engine, settings, limits, recording)
-                say(f"Send audio: {address(server, '/stream', reveal=not options.token)}")
+            async with (
+                host.listening(),
+                Streams(host, engine, settings, limits, recording) as streams,
+            ):
+                log.info("Send audio: %s", host.address("/stream", with_token=not server.token))
                 # After a #, the token never reaches a server or a proxy as part of the page's URL.
-                token = (
-                    "STREAM_TOKEN" if options.stream_token or options.token else access.stream_token
-                )
-                say(f"In a browser: {server.url.replace('ws', 'http', 1)}/#token={token}")
+                token = "STREAM_TOKEN" if stream_token or server.token else access.stream_token
+                log.info("In a browser: %s/#token=%s", host.url.replace("ws", "http", 1), token)
                 await stopping.wait()
-                await streams.shut_down()
         return streams.failure
 
     if failure := asyncio.run(run()):

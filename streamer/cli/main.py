@@ -1,53 +1,60 @@
 """The entry point: the list of commands, and how failures reach the user."""
 
-import argparse
 import io
+import logging
 import os
 import sys
-from importlib import import_module
+
+from cyclopts import App, CycloptsError, Parameter
 
 from streamer import __version__
 from streamer.errors import AffectError
-from streamer.support.progress import say
+from streamer.support.jobs import stop_workers
+from streamer.support.progress import show_messages
+from streamer.support.signals import interruptible
 
-# Each command is the function of its name, in its module, beside `<name>_options`.
+log = logging.getLogger(__name__)
+
+# Each is loaded only when it is run.
 _COMMANDS = {
-    "monitor": ("live", "watch a microphone, a file or a pipe, live"),
-    "demo": ("live", "the monitor on bundled synthetic speech"),
-    "dashboard": ("live", "attach to a running monitor, stream or replay"),
-    "serve": ("live", "let other programs send audio and get events"),
-    "analyze": ("files", "events of files as JSON Lines, as fast as possible"),
-    "pitch": ("files", "a file's pitch as CSV, a row per 10 ms"),
-    "text": ("files", "valence and arousal of each line of text on stdin"),
-    "delexicalize": ("files", "keep a recording's melody and loudness, but not its words"),
-    "features": ("corpus", "feature vectors as CSV, a row per file"),
-    "train": ("corpus", "train a model on a rated corpus"),
-    "evaluate": ("corpus", "cross-validate on a rated corpus, or score a model on it"),
-    "calibrate": ("setup", "measure a person's ordinary voice, for --profile"),
-    "replay": ("sessions", "play a recorded session through the websocket and the dashboard"),
-    "export": ("sessions", "a recorded session for spreadsheets, Praat, ELAN, video or Audacity"),
-    "report": ("sessions", "a recorded session as one HTML page"),
-    "devices": ("setup", "list the microphones"),
-    "doctor": ("setup", "check the installation and the microphone"),
-    "download": ("setup", "fetch the Vosk model and the Warriner norms"),
+    "live:monitor": "Watch a microphone, a file or a pipe, live.",
+    "live:demo": "The monitor on bundled synthetic speech.",
+    "live:dashboard": "Attach to a running monitor, stream or replay.",
+    "live:serve": "Let other programs send audio and get events.",
+    "files:analyze": "Events of files as JSON Lines, as fast as possible.",
+    "files:pitch": "A file's pitch as CSV, a row per 10 ms.",
+    "files:delexicalize": "Keep a recording's melody and loudness, but not its words.",
+    "text:text": "Valence and arousal of each line of text on stdin.",
+    "features:features": "Feature vectors as CSV, a row per file.",
+    "training:train": "Train a model on a rated corpus.",
+    "training:evaluate": "Cross-validate on a rated corpus, or score a model on it.",
+    "setup:calibrate": "Measure a person's ordinary voice, for --profile.",
+    "sessions:replay": "Play a recorded session through the websocket and the dashboard.",
+    "sessions:export": "A recorded session for spreadsheets, Praat, ELAN, video or Audacity.",
+    "sessions:report": "A recorded session as one HTML page.",
+    "setup:devices": "List the microphones.",
+    "setup:doctor": "Check the installation and the microphone.",
+    "setup:download": "Fetch the recognisers and the word norms.",
 }
 
 
-def build_parser(only: str | None = None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def build_app() -> App:
+    app = App(
         "affect",
-        description="How speech sounds: valence, arousal and emotion, in real time.",
-        allow_abbrev=False,
+        help="How speech sounds: valence, arousal and emotion, in real time.",
+        version=__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(
+            negative=(), allow_repeating=True, json_dict=False, json_list=False
+        ),
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+        result_action="return_value",
     )
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, (home, summary) in _COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if only in (None, name):
-            module = import_module(f"streamer.cli.{home}")
-            command.set_defaults(run=getattr(module, name))
-            getattr(module, f"{name}_options", lambda _: None)(command)
-    return parser
+    for order, (place, summary) in enumerate(_COMMANDS.items()):
+        app.command(f"streamer.cli.{place}", name=place.split(":")[1], help=summary, sort_key=order)
+    return app
 
 
 def main() -> None:
@@ -58,18 +65,25 @@ def main() -> None:
             stream.reconfigure(
                 encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace"
             )
-    options = build_parser(next(iter(sys.argv[1:]), "")).parse_args()
+    show_messages("streamer")
     try:
-        status = options.run(options) or 0
-        sys.stdout.flush()
+        with interruptible(stop_workers):
+            status = build_app()() or 0
+            sys.stdout.flush()
+    except CycloptsError as error:
+        error.verbose = False
+        log.error("affect: %s See --help.", error)
+        status = 2
     except AffectError as error:
-        say(f"affect: {error}")
+        log.error("affect: %s", error)
         status = 2 if error.code == "usage" else 1
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 0
     except OSError as error:
-        say(f"affect: {error.filename or 'Input or output failed'}: {error.strerror or error}.")
+        log.error(
+            "affect: %s: %s.", error.filename or "Input or output failed", error.strerror or error
+        )
         status = 1
     except KeyboardInterrupt:
         status = 130

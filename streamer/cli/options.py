@@ -1,11 +1,12 @@
 """Options that several commands share, and the objects that they describe."""
 
-import math
-import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+import dataclasses
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+from cyclopts.validators import Number
 
 from streamer.errors import AffectError
 
@@ -13,173 +14,197 @@ if TYPE_CHECKING:
     from streamer.analysis.engine import Engine
     from streamer.analysis.settings import Settings
     from streamer.audio.inputs import RawFormat
-    from streamer.recording.format import Recording
+    from streamer.capture.source import Source
+    from streamer.recording.format import RecordingOptions
     from streamer.server.access import Access
 
-
-def within(kind: type, least: float, most: float = math.inf) -> Callable[[str], Any]:
-    def number(text: str) -> Any:
-        if not least <= (value := kind(text)) <= most:
-            raise ArgumentTypeError(
-                f"must be at least {least}"
-                if most == math.inf
-                else f"must be from {least} to {most}"
-            )
-        return value
-
-    return number
-
-
-def given(options: Namespace, *names: str) -> dict[str, Any]:
-    """The options that were set, so that defaults stay where they are defined."""
-    return {name: value for name in names if (value := getattr(options, name, None)) is not None}
-
-
-def add_lexicon(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("words").add_argument
-    add(
-        "--lexicon",
-        type=Path,
-        metavar="FILE",
-        help="a table of word, valence, arousal (default: Warriner)",
-    )
-    add(
-        "--lexicon-scale",
-        metavar="LOW:HIGH",
-        help="its rating scale (default: the usual one that fits)",
-    )
-    add("--language", default="en", metavar="CODE", help="the language spoken (default: en)")
+Channel = Annotated[
+    int | None,
+    Parameter(help="Only this channel, counted from 0.", metavar="N", validator=Number(gte=0)),
+]
+Track = Annotated[
+    int | None,
+    Parameter(
+        help="A file's sound track, counted from 0. Default: the one that it marks.",
+        metavar="N",
+        validator=Number(gte=0),
+    ),
+]
+Jobs = Annotated[
+    int | None,
+    Parameter(
+        help="Default: all cores, for long work.", metavar="N", validator=Number(gte=1, lte=512)
+    ),
+]
+ModelName = Annotated[
+    str | None,
+    Parameter(help="A trained model's folder, or hm for paper 1's features.", metavar="PATH"),
+]
+Force = Annotated[bool, Parameter(help="Replace what is already there.")]
+Output = Annotated[
+    Path,
+    Parameter(alias="-o", help="- is standard output.", metavar="FILE", allow_leading_hyphen=True),
+]
+AsJson = Annotated[bool, Parameter(help="Print events in place of the dashboard.")]
+ScaleText = Annotated[str | None, Parameter(metavar="LOW:HIGH", allow_leading_hyphen=True)]
 
 
-def add_words(parser: ArgumentParser) -> None:
-    add_lexicon(parser)
-    add = parser.add_argument_group("recogniser").add_argument
-    add("--asr", choices=("auto", "vosk", "sphinx", "none"), default="auto", help="default: auto")
-    add("--vosk-model", type=Path, metavar="DIR", help="an unpacked Vosk model")
+def given(options: Any) -> dict[str, Any]:
+    """The fields that were set, so that defaults stay where they are defined."""
+    return {name: value for name, value in vars(options).items() if value is not None}
 
 
-def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", metavar="PATH", help="a trained model's folder, or hm for paper 1's features"
-    )
+@Parameter(name="*", group="Words")
+@dataclass(frozen=True, kw_only=True)
+class LexiconOptions:
+    """
+    Args:
+        lexicon: A table of word, valence, arousal. Default: Warriner's.
+        lexicon_scale: Its rating scale, where the ratings do not show it.
+        language: The language spoken.
+    """
+
+    lexicon: Path | None = None
+    lexicon_scale: ScaleText = None
+    language: str = "en"
 
 
-def add_channel(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--channel", type=within(int, 0), metavar="N", help="only this channel, counted from 0"
-    )
+@Parameter(name="*", group="Words")
+@dataclass(frozen=True, kw_only=True)
+class WordOptions(LexiconOptions):
+    """
+    Args:
+        asr: The recogniser.
+        vosk_model: An unpacked Vosk model.
+    """
+
+    asr: Literal["auto", "vosk", "sphinx", "none"] = "auto"
+    vosk_model: Path | None = None
 
 
-def add_jobs(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--jobs", type=within(int, 1, 512), metavar="N", help="default: all cores, for long work"
-    )
+@Parameter(name="*", group="Analysis")
+@dataclass(frozen=True, kw_only=True)
+class AnalysisOptions:
+    """
+    Args:
+        split_channels: Each channel is its own speaker.
+        min_pause: Seconds of silence that close an utterance.
+        max_utterance: Seconds after which one is cut.
+        profile: A baseline from `affect calibrate`.
+        record: Keep each session in a new folder here.
+        keep_audio: Keep its audio too.
+        private: Recognise no words; kept audio is delexicalised.
+    """
+
+    model: ModelName = None
+    channel: Channel = None
+    split_channels: bool = False
+    min_pause: float = 0.3
+    max_utterance: float = 15
+    profile: Path | None = None
+    record: Path | None = None
+    keep_audio: bool = False
+    private: bool = False
+
+    def settings(self, **fixed: bool) -> "Settings":
+        from streamer.analysis.settings import Settings
+
+        names = {each.name for each in dataclasses.fields(Settings)}
+        return Settings(**{k: v for k, v in given(self).items() if k in names}, **fixed)
+
+    def recording(self) -> "RecordingOptions | None":
+        from streamer.recording.format import RecordingOptions
+
+        if self.keep_audio and not self.record:
+            raise AffectError("--keep-audio needs --record DIR.", "usage")
+        return RecordingOptions(self.record, self.keep_audio) if self.record else None
+
+    def engine_arguments(self, words: WordOptions) -> dict[str, Any]:
+        unheard = {"asr": "none"} if self.private else {}
+        return {"model": self.model, "profile": self.profile, **given(words), **unheard}
+
+    def engine(self, words: WordOptions) -> "Engine":
+        from streamer.analysis.engine import Engine
+        from streamer.voice.warmup import warm_up
+
+        engine = Engine(**self.engine_arguments(words))
+        warm_up()
+        return engine
 
 
-def add_analysis(parser: ArgumentParser) -> None:
-    add_model(parser)
-    add_channel(parser)
-    add = parser.add_argument
-    add("--split-channels", action="store_true", help="each channel is its own speaker")
-    add(
-        "--min-pause",
-        type=float,
-        metavar="S",
-        help="silence that closes an utterance (default: 0.3)",
-    )
-    add("--max-utterance", type=float, metavar="S", help="the longest utterance (default: 15)")
-    add("--profile", type=Path, metavar="FILE", help="a baseline from `affect calibrate`")
-    add_words(parser)
-    add = parser.add_argument_group("recording").add_argument
-    add("--record", type=Path, metavar="DIR", help="keep each session in a new folder here")
-    add("--keep-audio", action="store_true", help="keep its audio too")
-    add(
-        "--private", action="store_true", help="send and keep no words; kept audio is delexicalised"
-    )
+@Parameter(name="*", group="Raw PCM input")
+@dataclass(frozen=True, kw_only=True)
+class RawOptions:
+    """
+    Args:
+        rate: The input has no header, and this rate in Hz.
+        channels: Default: 1.
+        sample_format: Default: s16le.
+    """
+
+    rate: int | None = None
+    channels: int | None = None
+    sample_format: Annotated[Literal["s16le", "f32le"] | None, Parameter("--format")] = None
+
+    def layout(self) -> "RawFormat | None":
+        from streamer.audio.inputs import RawFormat
+
+        if given(self) and self.rate is None:
+            raise AffectError("Raw PCM needs its --rate.", "usage")
+        return RawFormat(**given(self)) if given(self) else None
 
 
-def add_raw_format(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("raw PCM input").add_argument
-    add("--rate", type=int, metavar="HZ", help="the input has no header, and this rate")
-    add("--channels", type=int, metavar="N", help="default: 1")
-    add("--format", dest="sample_format", choices=("s16le", "f32le"), help="default: s16le")
+@Parameter(name="*", group="Source")
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions:
+    """
+    Args:
+        device: A microphone, by any part of its name.
+        input: A file, played in real time, or - for stdin.
+    """
+
+    device: str | None = None
+    input: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None
+    track: Track = None
+
+    def open(self, raw: RawOptions, channel: int | None) -> "Source":
+        layout = raw.layout()
+        if self.input and self.device:
+            raise AffectError("Give either --device or --input.", "usage")
+        if self.input:
+            from streamer.audio.inputs import open_input
+            from streamer.capture.playback import LiveFileSource
+
+            return LiveFileSource(open_input(self.input, layout, self.track))
+        if layout or self.track is not None:
+            raise AffectError("--rate and --track describe an --input, not a microphone.", "usage")
+        from streamer.capture.microphone import Microphone
+
+        return Microphone(self.device, channel)
 
 
-def add_server(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("websocket").add_argument
-    add("--host", help="default: 127.0.0.1")
-    add("--port", type=within(int, 0, 65535), help="default: 8765; 0 takes a free one")
-    add(
-        "--token",
-        default=os.environ.get("AFFECT_TOKEN") or None,
-        help="default: AFFECT_TOKEN, or a random one",
-    )
-    add(
-        "--tls-cert",
-        dest="certificate",
-        type=Path,
-        metavar="FILE",
-        help="serve wss:// with this PEM certificate",
-    )
-    add("--tls-key", dest="key", type=Path, metavar="FILE", help="its key, if not in the same file")
-    add("--allow-plaintext", action="store_true", help="allow a --host beyond loopback without TLS")
+@Parameter(name="*", group="Websocket")
+@dataclass(frozen=True, kw_only=True)
+class ServerOptions:
+    """
+    Args:
+        host: Default: 127.0.0.1.
+        port: Default: 8765; 0 takes a free one.
+        token: Default: a random one.
+        certificate: Serve wss:// with this PEM certificate.
+        key: Its key, if not in the same file.
+        allow_plaintext: Allow a --host beyond loopback without TLS.
+    """
 
+    host: str | None = None
+    port: Annotated[int | None, Parameter(validator=Number(gte=0, lte=65535))] = None
+    token: Annotated[str | None, Parameter(env_var="AFFECT_TOKEN")] = None
+    certificate: Annotated[Path | None, Parameter("--tls-cert")] = None
+    key: Annotated[Path | None, Parameter("--tls-key")] = None
+    allow_plaintext: bool = False
 
-def engine_arguments(options: Namespace) -> dict[str, Any]:
-    return given(
-        options, "model", "profile", "asr", "vosk_model", "lexicon", "lexicon_scale", "language"
-    )
+    def access(self, stream_token: str | None = None) -> "Access":
+        from streamer.server.access import Access
 
-
-def load_engine(options: Namespace) -> "Engine":
-    from streamer.analysis.engine import Engine
-    from streamer.voice.warmup import warm_up
-
-    engine = Engine(**engine_arguments(options))
-    warm_up()
-    return engine
-
-
-def settings(options: Namespace, **fixed: bool) -> "Settings":
-    from streamer.analysis.settings import Settings
-
-    names = "channel", "split_channels", "min_pause", "max_utterance", "private", "whole"
-    return Settings(**given(options, *names), **fixed)
-
-
-def recording(options: Namespace) -> "Recording | None":
-    from streamer.recording.format import Recording
-
-    if options.keep_audio and not options.record:
-        raise AffectError("--keep-audio needs --record DIR.", "usage")
-    return Recording(options.record, options.keep_audio) if options.record else None
-
-
-def raw_format(options: Namespace) -> "RawFormat | None":
-    from streamer.audio.conditioning import check_format
-    from streamer.audio.inputs import RawFormat
-
-    if not (layout := given(options, "rate", "channels", "sample_format")):
-        return None
-    if "rate" not in layout:
-        raise AffectError("Raw PCM needs its --rate.", "usage")
-    raw = RawFormat(**layout)
-    check_format(raw.rate, raw.channels)
-    return raw
-
-
-def access(options: Namespace) -> "Access":
-    from streamer.server.access import Access
-
-    return Access(
-        **given(
-            options,
-            "host",
-            "port",
-            "token",
-            "stream_token",
-            "certificate",
-            "key",
-            "allow_plaintext",
-        )
-    )
+        chosen: dict[str, Any] = given(self) | {"stream_token": stream_token}
+        return Access(**{name: value for name, value in chosen.items() if value not in (None, "")})

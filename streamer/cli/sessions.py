@@ -1,104 +1,89 @@
 """replay, export and report."""
 
-from argparse import ArgumentParser, Namespace
+import logging
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from streamer.cli import options as shared
-from streamer.errors import AffectError
-from streamer.support.progress import say
+from cyclopts import Parameter
+from cyclopts.validators import Number
+
+from streamer.cli.live import present
+from streamer.cli.options import AsJson, Force, Output, ServerOptions
+from streamer.support.outputs import writing
 
 if TYPE_CHECKING:
     from streamer.recording.reading import Session
 
+log = logging.getLogger(__name__)
 
-def _add_session(parser: ArgumentParser, *, output: bool) -> None:
-    parser.add_argument(
-        "session", type=Path, metavar="DIR", help="a session, or a folder that holds one"
-    )
-    if output:
-        parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+Folder = Annotated[Path, Parameter(help="A session, or a folder that holds one.", metavar="DIR")]
 
 
-def _load(options: Namespace) -> "Session":
-    from streamer.recording.format import AUDIO_FILE, EVENTS_FILE, HEADER_FILE
+def _load(folder: Path) -> "Session":
     from streamer.recording.reading import load_session
 
-    session = load_session(options.session)
-    own_files = [(session.path / name).resolve() for name in (HEADER_FILE, EVENTS_FILE, AUDIO_FILE)]
-    if hasattr(options, "output") and options.output.resolve() in own_files:
-        raise AffectError(
-            "The output would overwrite a file of the session. Give it another name.", "usage"
-        )
+    session = load_session(folder)
     for problem in session.problems[-10:]:
-        say(problem)
+        log.warning(problem)
     return session
 
 
-def replay_options(parser: ArgumentParser) -> None:
-    _add_session(parser, output=False)
-    add = parser.add_argument
-    add("--speed", type=shared.within(float, 0.1, 1000), default=1, metavar="X", help="default: 1")
-    add(
-        "--start", type=shared.within(float, 0), default=0, metavar="S", help="begin at this second"
-    )
-    add("--json", action="store_true", help="print events in place of the dashboard")
-    shared.add_server(parser)
-
-
-def replay(options: Namespace) -> None:
-    import asyncio
-    import sys
-
-    from streamer.cli.hosting import host
+def replay(
+    session: Folder,
+    /,
+    *,
+    speed: Annotated[float, Parameter(validator=Number(gte=0.1, lte=1000))] = 1,
+    start: Annotated[float, Parameter(validator=Number(gte=0))] = 0,
+    json: AsJson = False,
+    server: ServerOptions = ServerOptions(),
+) -> None:
+    """
+    Args:
+        speed: Times as fast as it was spoken.
+        start: Begin at this second.
+    """
+    from streamer.pipeline.outlet import Outlet
     from streamer.recording.replay import Replay
 
-    player = Replay(
-        _load(options), options.speed, options.start, hold=sys.stdout.isatty() and not options.json
-    )
-    asyncio.run(
-        host(
-            lambda: player,
-            shared.access(options),
-            as_json=options.json,
-            reveal=not options.token,
-            notes=[],
-        )
+    recorded, hold = _load(session), sys.stdout.isatty() and not json
+    present(
+        lambda sinks, _: Replay(recorded, Outlet(sinks).send, speed, start, hold=hold),
+        server,
+        as_json=json,
     )
 
 
-def export_options(parser: ArgumentParser) -> None:
-    _add_session(parser, output=True)
-    parser.add_argument(
-        "--format", required=True, choices=("csv", "series", "textgrid", "vtt", "audacity")
-    )
-    parser.add_argument(
-        "--rate",
-        type=shared.within(float, 0.001, 1000),
-        default=10,
-        metavar="HZ",
-        help="of a series (default: 10)",
-    )
-
-
-def export(options: Namespace) -> None:
+def export(
+    session: Folder,
+    /,
+    *,
+    format: Literal["csv", "series", "textgrid", "vtt", "audacity"],
+    output: Output,
+    rate: Annotated[float, Parameter(validator=Number(gte=0.001, lte=1000))] = 10,
+    force: Force = False,
+) -> None:
+    """
+    Args:
+        rate: Rows a second, of a series.
+    """
     from streamer.recording import exports
-    from streamer.support.outputs import replacing
 
-    session = _load(options)
-    with replacing(options.output) as staged:
-        exports.export(session, options.format, staged, options.rate)
-
-
-def report_options(parser: ArgumentParser) -> None:
-    _add_session(parser, output=True)
-    parser.add_argument("--no-audio", action="store_true", help="leave kept audio out of the page")
+    recorded = _load(session)
+    with writing(output, force=force, inputs=recorded.files) as staged:
+        exports.export(recorded, format, staged, rate)
 
 
-def report(options: Namespace) -> None:
+def report(
+    session: Folder, /, *, output: Output, no_audio: bool = False, force: Force = False
+) -> None:
+    """
+    Args:
+        no_audio: Leave kept audio out of the page.
+    """
     from streamer.recording.report import render
-    from streamer.support.outputs import replacing
 
-    page = render(_load(options), options.output.absolute().parent, with_audio=not options.no_audio)
-    with replacing(options.output) as staged:
+    recorded = _load(session)
+    with writing(output, force=force, inputs=recorded.files) as staged:
+        page = render(recorded, output.absolute().parent, with_audio=not no_audio)
         staged.write_text(page, encoding="utf-8")

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ import msgspec
 import websockets
 
 from streamer.client.target import Target
+from streamer.client.upload import Upload
 from streamer.errors import AffectError
 from streamer.protocol import controls, events
 from streamer.protocol.events import Event
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 _QUEUED_EVENTS = 50_000
 _QUEUED_PASSING = 100
 _MESSAGE_BYTES = 1 << 16
+_FINAL_REFUSALS = frozenset(("forbidden", "refused", "bad_request"))
 
 
 class AsyncClient:
@@ -27,46 +30,42 @@ class AsyncClient:
 
     def __init__(self, target: Target) -> None:
         self._target = target
+        self._upload = Upload(target.parameters)
         self._queue: asyncio.Queue[Event | AffectError | None] = asyncio.Queue(_QUEUED_EVENTS)
         self._ready = asyncio.Event()
         self._stopped: AffectError | None = None
         self._resume: dict[str, str] = {}
         self._session = ""
-        self._sent_bytes, self._scored = 0, 0.0
-        self._misaligned = 0
-        self._ending = self._ended = False
+        self._ending = self._is_private = False
+        self._paused = False
+        self._unconfirmed: deque[bool] = deque()  # changes of it whose `status` is still to come
+        self._ended: events.SessionEnd | None = None
         self._last_error: events.Error | None = None
-        parameters = target.parameters
-        self._sample_type = "<f4" if parameters.get("format") == "f32le" else "<i2"
-        self._frame_bytes = int(parameters.get("channels", 1)) * int(self._sample_type[-1])
 
     async def open(self) -> None:
         await self._connect()
         self._receiving = asyncio.create_task(self._receive())
 
     async def close(self) -> None:
-        self._receiving.cancel()
+        self.stop()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._socket.close(), 1)
         self._socket.transport.abort()
 
     async def send(self, audio: "bytes | np.ndarray") -> None:
-        """PCM bytes in the stream's format, or an array. Waits while the server is behind."""
-        if not isinstance(audio, bytes | bytearray | memoryview):
-            from streamer.audio.pcm import as_floats
+        """PCM bytes in the stream's format, or an array shaped (frames,) or (frames, channels).
 
-            samples = as_floats(audio)
-            scaled = (
-                samples
-                if self._sample_type == "<f4"
-                else (samples * 32768).round().clip(-32768, 32767)
-            )
-            audio = scaled.astype(self._sample_type).tobytes()
-        for start in range(0, len(audio), _MESSAGE_BYTES):
-            await self._write(audio[start : start + _MESSAGE_BYTES])
+        Waits while the server is behind.
+        """
+        data = self._upload.as_bytes(audio)
+        for start in range(0, len(data), _MESSAGE_BYTES):
+            await self._write(data[start : start + _MESSAGE_BYTES])
 
     async def control(self, control: controls.Control) -> None:
+        if isinstance(control, controls.Pause | controls.Resume):
+            self._note_pause(isinstance(control, controls.Pause))
         await self._write(events.encode(control).decode())
+        self._ending |= isinstance(control, controls.End)
 
     async def flush(self) -> None:
         """Close the open utterance."""
@@ -74,21 +73,34 @@ class AsyncClient:
 
     async def end(self) -> None:
         """Say that the audio is over. The events end with `session.end`."""
-        await self.control(controls.End())
-        self._ending = True
+        if not (self._ended and self._ended.reason == "idle"):
+            await self.control(controls.End())
 
     async def mark(self, label: str) -> None:
         await self.control(controls.Mark(label))
 
+    async def pause(self) -> None:
+        """Nothing is heard until `resume`, also after a reconnection."""
+        await self.control(controls.Pause())
+
+    async def resume(self) -> None:
+        await self.control(controls.Resume())
+
+    async def transcript(self, text: str, id: int | None = None) -> None:
+        """Say what was said in utterance `id`, by default in the latest."""
+        await self.control(controls.Transcribe(text, id))
+
     def stop(self) -> None:
-        """End the iteration, from elsewhere in the same event loop."""
+        """End the iteration and any sending, from elsewhere in the same event loop."""
+        self._stopped = self._stopped or AffectError("The client is closed.", "ended")
         self._receiving.cancel()
+        self._ready.set()
         with suppress(asyncio.QueueFull):
             self._queue.put_nowait(None)
 
     async def receive(self) -> Event | None:
         """The next event, or None once there will be no more."""
-        item = await self._queue.get()
+        item = None if self._stopped and self._queue.empty() else await self._queue.get()
         if isinstance(item, Event):
             return item
         self._queue.put_nowait(item)
@@ -100,39 +112,55 @@ class AsyncClient:
         while event := await self.receive():
             yield event
 
+    def _note_pause(self, paused: bool) -> None:
+        """An older `status` that is still on its way must not undo this."""
+        if paused != self._paused:
+            self._paused = paused
+            self._unconfirmed.append(paused)
+
     async def _write(self, message: str | bytes) -> None:
         while True:
             await self._ready.wait()
             if self._stopped:
                 raise self._stopped
             socket = self._socket
-            if isinstance(message, bytes) and self._misaligned:
-                cut = min(self._misaligned, len(message))
-                message, self._misaligned = message[cut:], self._misaligned - cut
+            message = self._upload.aligned(message) if isinstance(message, bytes) else message
             try:
                 await socket.send(message)
             except websockets.ConnectionClosed:
                 if socket is self._socket and not self._stopped:
                     self._ready.clear()
                 continue
-            self._sent_bytes += 0 if isinstance(message, str) else len(message)
+            if isinstance(message, bytes):
+                self._upload.note_sent(message)
             return
 
     async def _connect(self) -> None:
         self._socket = await self._target.open(self._resume)
-        self._last_error, self._ended = None, False
-        if self._target.streams:  # the first message says whether the stream was taken
+        self._last_error = self._ended = None
+        if self._target.streams:
             try:
-                first = events.decode(await self._socket.recv())
+                await self._begin_stream()
             except websockets.ConnectionClosed as error:
                 raise AffectError("The server closed the connection.", "unreachable") from error
-            if isinstance(first, events.Error):
-                raise AffectError(first.message, first.code)
-            await self._take(first)
-        # A new stream must start on a whole frame, wherever the last one broke off.
-        self._misaligned = -self._sent_bytes % self._frame_bytes
-        self._sent_bytes, self._scored = 0, 0.0
+            except AffectError:
+                await self._socket.close()
+                raise
         self._ready.set()
+
+    async def _begin_stream(self) -> None:
+        first = events.decode(await self._socket.recv())  # says whether the stream was taken
+        if isinstance(first, events.Error):
+            raise AffectError(first.message, first.code)
+        assert isinstance(first, events.SessionStart)
+        if self._is_private and not first.settings.get("private"):
+            raise AffectError("The server is no longer private, so no audio was sent.", "refused")
+        self._is_private = bool(first.settings.get("private"))
+        self._unconfirmed = deque([True] * self._paused)
+        if self._paused:
+            await self._socket.send(events.encode(controls.Pause()).decode())
+        self._upload.restart()
+        await self._take(first)
 
     async def _receive(self) -> None:
         try:
@@ -142,10 +170,10 @@ class AsyncClient:
                         with suppress(msgspec.ValidationError):  # a type from a later release
                             await self._take(events.decode(message))
                 self._ready.clear()
-                if self._is_over():
+                if ending := self._why_over():
                     break
                 await self._reconnect()
-            self._stopped = AffectError("The session has ended.", "ended")
+            self._stopped = ending
             await self._queue.put(None)
         except AffectError as error:
             self._stopped = error
@@ -153,38 +181,32 @@ class AsyncClient:
         finally:
             self._ready.set()
 
-    def _is_over(self) -> bool:
-        code = self._socket.close_code
-        if code == websockets.CloseCode.POLICY_VIOLATION and self._last_error:
-            raise AffectError(self._last_error.message, self._last_error.code)
+    def _why_over(self) -> AffectError | None:
+        """What sending will raise from now on, or None if the link only broke."""
+        code, error = self._socket.close_code, self._last_error
+        if code == websockets.CloseCode.POLICY_VIOLATION and error:
+            raise AffectError(error.message, error.code)
         if not self._target.streams:
-            return code == websockets.CloseCode.NORMAL_CLOSURE
-        return self._ending and self._ended and self._unscored()[1] - self._unscored()[0] < 0.01
-
-    def _unscored(self) -> tuple[float, float]:
-        sent = self._sent_bytes / self._frame_bytes / int(self._target.parameters["rate"])
-        return min(self._scored, sent), sent
+            is_over = code == websockets.CloseCode.NORMAL_CLOSURE
+        elif self._ended and self._ended.reason == "idle":
+            return AffectError("The server ended the stream as idle. Connect again.", "idle")
+        else:
+            start, end = self._upload.unscored()
+            is_over = bool(self._ending and self._ended and end - start < 0.01)
+        return AffectError("The session has ended.", "ended") if is_over else None
 
     async def _reconnect(self) -> None:
+        loss: Event = events.Notice(
+            code="connection_lost", message="The connection broke. Trying again."
+        )
         if self._target.streams:
-            start, end = self._unscored()
+            start, end = self._upload.unscored()
             message = (
                 f"The connection broke. {end - start:.1f} s of audio may not have been scored."
             )
-            await self._queue.put(
-                events.Gap(
-                    session=self._session,
-                    code="connection_lost",
-                    message=message,
-                    start=start,
-                    end=end,
-                )
-            )
-        else:
-            message = "The connection broke. Trying again."
-            await self._queue.put(
-                events.Notice(session=self._session, code="connection_lost", message=message)
-            )
+            loss = events.Gap(code="connection_lost", message=message, start=start, end=end)
+        loss.session = self._session
+        await self._queue.put(loss)
         if self._ending:
             raise AffectError("The connection broke before the last events came.", "unreachable")
         give_up_at, delay = time.monotonic() + self._target.patience, 0.05
@@ -193,24 +215,24 @@ class AsyncClient:
             try:
                 return await self._connect()
             except AffectError as error:
-                if (
-                    error.code in ("forbidden", "refused", "bad_request")
-                    or time.monotonic() > give_up_at
-                ):
+                if error.code in _FINAL_REFUSALS or time.monotonic() > give_up_at:
                     raise
             delay = min(1.0, 2 * delay)
 
     async def _take(self, event: Event) -> None:
         self._session = event.session or self._session
+        self._upload.note_event(event)
         if isinstance(event, events.Error):
             self._last_error = event
         elif isinstance(event, events.SessionEnd):
-            self._ended, self._scored = True, event.duration
-        elif isinstance(event, events.Utterance):
-            self._scored = max(self._scored, event.end)
-        elif isinstance(event, events.Level) and not event.speech:
-            self._scored = max(self._scored, event.at - 0.5)  # speech is noticed a little late
+            self._ended = event
+        elif isinstance(event, events.Status):  # a viewer may pause and resume the stream too
+            if self._unconfirmed and self._unconfirmed[0] == event.paused:
+                self._unconfirmed.popleft()
+            if not self._unconfirmed:
+                self._paused = event.paused
         if not self._target.streams and (seq := getattr(event, "seq", None)) is not None:
             self._resume = {"after": str(seq), "session": event.session}
-        if event.type not in events.PASSING or self._queue.qsize() < _QUEUED_PASSING:
+        is_wanted = event.type not in events.PASSING or self._queue.qsize() < _QUEUED_PASSING
+        if is_wanted and event.type not in self._target.hidden:
             await self._queue.put(event)

@@ -4,11 +4,14 @@ import asyncio
 import ssl
 import threading
 from collections.abc import Coroutine, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from urllib.parse import parse_qsl
 
 from streamer.client.async_client import AsyncClient
 from streamer.client.target import Target
+from streamer.errors import AffectError
 from streamer.protocol import controls
 from streamer.protocol.events import Event
 
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 _ALWAYS_WANTED = {"session.start", "session.end", "error"}
+_NEEDED_TO_STREAM = frozenset(("status", "speech.start", "utterance"))
 
 
 class Client:
@@ -25,6 +29,7 @@ class Client:
 
     def __init__(self, target: Target) -> None:
         self._client = AsyncClient(target)
+        self._lock, self._closed = threading.Lock(), False
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(
             target=self._loop.run_forever, name="affect client", daemon=True
@@ -51,25 +56,58 @@ class Client:
     def mark(self, label: str) -> None:
         self._run(self._client.mark(label))
 
+    def pause(self) -> None:
+        self._run(self._client.pause())
+
+    def resume(self) -> None:
+        self._run(self._client.resume())
+
+    def transcript(self, text: str, id: int | None = None) -> None:
+        self._run(self._client.transcript(text, id))
+
     def __iter__(self) -> Iterator[Event]:
-        while event := self._run(self._client.receive()):
-            yield event
+        try:
+            while event := self._run(self._client.receive()):
+                yield event
+        except AffectError:
+            if not self._closed:
+                raise
 
     def close(self) -> None:
-        self._run(self._client.close())
+        """From any thread. One that iterates then comes to an end."""
+        with suppress(AffectError):  # it is closed already
+            self._run(self._client.close())
         self._stop()
 
     def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        with self._lock:
+            if self._closed:
+                work.close()
+                raise AffectError("The client is closed.", "ended")
+            future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             return future.result()
+        except CancelledError as error:
+            raise AffectError("The client is closed.", "ended") from error
         finally:
             future.cancel()
 
     def _stop(self) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            self._closed = True
+        asyncio.run_coroutine_threadsafe(_cancel_others(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+
+async def _cancel_others() -> None:
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in others:
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)
 
 
 class Connection:
@@ -109,12 +147,12 @@ def connect(
     """Watch a monitor or a stream or, given a `rate` or a URL that ends in /stream, send audio.
 
     Args:
-        url: By default the server on this machine that started last.
+        url: By default the running server on this machine that started last.
         token: By default the URL's, the local server's, or else ``AFFECT_TOKEN``.
         name: The stream to watch, or the name to stream under.
         types: The event types wanted. A session's start and end, and errors, always come.
         rate: Samples per second of the audio that will be sent.
-        channels: Its channel count, 1 by default.
+        channels: Its channel count. With 1, the default, arrays of several channels are mixed.
         format: Its sample format on the wire, ``s16le`` by default.
         tls: For a certificate that the system does not trust.
         patience: Seconds to keep reconnecting after the connection breaks.
@@ -126,11 +164,16 @@ def connect(
     streams = rate is not None or path.rstrip("/").endswith("/stream")
     given = {
         "name" if streams else "stream": name,
-        "types": types and ",".join({*types, *_ALWAYS_WANTED}),
+        "types": ",".join(types) if types else None,
         "rate": rate,
         "channels": channels,
         "format": format,
     }
     parameters = ({"rate": "16000"} if streams else {}) | dict(parse_qsl(query))
     parameters |= {key: str(value) for key, value in given.items() if value is not None}
-    return Connection(Target(url, token, parameters, streams, tls, patience))
+    hidden: frozenset[str] = frozenset()
+    if parameters.get("types"):
+        wanted = {*map(str.strip, parameters["types"].split(",")), *_ALWAYS_WANTED}
+        hidden = _NEEDED_TO_STREAM - wanted if streams else hidden
+        parameters["types"] = ",".join(wanted | hidden)
+    return Connection(Target(url, token, parameters, streams, tls, patience, hidden))

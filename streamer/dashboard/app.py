@@ -1,12 +1,16 @@
 """Running the dashboard, or plain lines where there is no terminal."""
 
 import asyncio
+import logging
+import ssl
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from rich.console import Console
 
 from streamer.client.async_client import AsyncClient
+from streamer.client.connection import connect
 from streamer.dashboard.keyboard import Commands, key_presses
 from streamer.dashboard.layout import arrange
 from streamer.dashboard.panels import utterance_line
@@ -15,7 +19,8 @@ from streamer.dashboard.state import State
 from streamer.errors import AffectError
 from streamer.protocol import events
 from streamer.protocol.controls import Control
-from streamer.support.progress import say
+
+log = logging.getLogger(__name__)
 
 _RESIZE_CHECK_SECONDS = 0.25
 
@@ -84,4 +89,17 @@ class Dashboard:
             if isinstance(event, events.Utterance) and event.words_status != "pending":
                 self._console.print(utterance_line(event, event.channel > 0), soft_wrap=True)
             elif isinstance(event, events.Gap | events.Notice | events.Error):
-                say(event.message)
+                log.warning(event.message)
+
+
+async def show_own(
+    url: str, token: str, certificate: Path | None, on_quit: Callable[[], object], notes: list[str]
+) -> None:
+    """The dashboard of this process's own server, whatever name its certificate has."""
+    tls = None
+    if certificate:
+        tls = ssl.create_default_context(cafile=certificate)
+        tls.check_hostname = False
+        tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    async with connect(url, token=token, tls=tls, patience=1) as client:
+        await Dashboard(client, on_quit, notes).run()

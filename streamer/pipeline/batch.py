@@ -1,22 +1,57 @@
 """Analysing files: here, on all cores, or on a Dask cluster."""
 
 import dataclasses
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from streamer.analysis.channels import check_whole_length
-from streamer.analysis.engine import Engine
+from streamer.analysis.engine import AnyPath, Engine, default_engine
 from streamer.analysis.settings import Settings
-from streamer.audio.files import file_name
-from streamer.audio.inputs import RawFormat, open_input
+from streamer.audio.containers import file_name
+from streamer.audio.inputs import STDIN, RawFormat, open_input
+from streamer.capture.playback import FileSource
 from streamer.errors import AffectError
+from streamer.pipeline.outlet import Outlet
 from streamer.pipeline.session import RunningSession
 from streamer.protocol.events import Error, Event
-from streamer.recording.format import Recording
-from streamer.support.timebase import RATE
+from streamer.recording.format import RecordingOptions
+from streamer.sinks.sink import Collector, Sink
+from streamer.support.jobs import cores, map_in_parallel
+from streamer.voice.vad.segmenter import check_whole_length
+
+_LARGE_FILE_BYTES = 20 << 20
+
+
+def open_file(
+    path: Path, settings: Settings, raw: RawFormat | None = None, track: int | None = None
+) -> FileSource:
+    file = open_input(path, raw, track)
+    try:
+        check_whole_length(file.duration or 0 if settings.whole else 0)
+    except AffectError:
+        file.close()
+        raise
+    return FileSource(file)
+
+
+def analyze(
+    path: AnyPath,
+    engine: Engine | None = None,
+    settings: Settings | None = None,
+    *,
+    track: int | None = None,
+) -> Iterator[Event]:
+    """The events of an audio or video file, as fast as they can be had.
+
+    `track` counts the file's sound tracks from 0. By default the one that it marks is heard.
+    """
+    settings, events = settings or Settings(estimates=False), Collector()
+    source = open_file(Path(path), settings, track=track)
+    with RunningSession(source, engine or default_engine(), settings, sinks=[events]) as session:
+        while session.advance():
+            yield from events.take()
+    yield from events.take()
 
 
 @cache
@@ -30,49 +65,57 @@ class Job:
 
     engine: tuple[tuple[str, Any], ...]
     settings: Settings
-    recording: Recording | None = None
+    recording: RecordingOptions | None = None
     raw: RawFormat | None = None
+    track: int | None = None
 
-    def events(self, path: Path) -> Iterator[list[Event]]:
-        """A failure is an `error` event, after whatever could be scored."""
+    def run(self, path: Path, sinks: Sequence[Sink]) -> str | None:
+        """What went wrong with the file, if anything. Its events hold that as an `error` too."""
         session = None
         try:
-            with closing(open_input(path, self.raw)) as file:
-                if self.settings.whole:
-                    check_whole_length(file.duration or 0)
-                session = RunningSession(
-                    shared_engine(self.engine),
-                    self.settings,
-                    source=file.name,
-                    rate=file.rate,
-                    channels=file.channels,
-                    recording=self.recording,
-                    live=False,
-                )
-                yield session.opening
-                for block in file.blocks():
-                    yield session.feed(block)
-            if session.analyzer.position * RATE < 0.5:  # not one sample
-                raise AffectError("The file holds no audio.", "bad_input")
-            reported = session.recording_failure
-            yield session.end("finished")
-            if not reported and (cause := session.recording_failure):
-                yield [Error(code="recording_failed", message=cause)]
-        except (AffectError, OSError) as error:
-            cause = str(error) if isinstance(error, AffectError) else f"{error.strerror}."
-            named = (
-                cause
-                if cause.startswith((file_name(path), "stdin"))
-                else f"{file_name(path)}: {cause}"
+            source = open_file(path, self.settings, self.raw, self.track)
+            session = RunningSession(
+                source,
+                shared_engine(self.engine),
+                self.settings,
+                sinks=sinks,
+                recording=self.recording,
             )
-            failure = Error(code=getattr(error, "code", "bad_input"), message=named)
-            yield session.report(failure) + session.end("failed") if session else [failure]
+            session.run()
+        except AffectError as error:
+            cause, name = str(error), file_name(path)
+            cause = cause if cause.startswith((name, "stdin")) else f"{name}: {cause}"
+            if not session:
+                Outlet(sinks).send([Error(code=error.code, message=cause)])
+            return cause
+        return session.recording_failure
 
-    def __call__(self, path: Path) -> list[Event]:
-        return [event for events in self.events(path) for event in events]
+    def __call__(self, path: Path) -> tuple[list[Event], str | None]:
+        events = Collector()
+        failure = self.run(path, [events])
+        return events.take(), failure
 
 
-def on_cluster(job: Job, paths: list[Path], scheduler: str) -> Iterator[list[Event]]:
+def run_batch(
+    job: Job, paths: Sequence[Path], sinks: Sequence[Sink], jobs: int | None, scheduler: str | None
+) -> Iterator[str | None]:
+    """Each file's failure or None, in order, after its events have gone to the sinks."""
+    if not scheduler and (len(paths) == 1 or jobs == 1 or STDIN in paths):
+        yield from (job.run(path, sinks) for path in paths)
+        return
+    large = any(path.is_file() and path.stat().st_size > _LARGE_FILE_BYTES for path in paths[:3])
+    for events, failure in (
+        _on_cluster(job, paths, scheduler)
+        if scheduler
+        else map_in_parallel(job, paths, jobs or (cores() if large else None))
+    ):
+        Outlet(sinks).send(events)
+        yield failure
+
+
+def _on_cluster(
+    job: Job, paths: Sequence[Path], scheduler: str
+) -> Iterator[tuple[list[Event], str | None]]:
     """The workers need affect-streamer, and must see the files under the same paths."""
     try:
         from distributed import Client

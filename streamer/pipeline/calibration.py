@@ -1,32 +1,57 @@
 """Measuring a person's ordinary voice."""
 
-from streamer.analysis.analyzer import Analyzer
+import logging
+from collections.abc import Iterator
+
 from streamer.analysis.engine import Engine
 from streamer.analysis.settings import Settings
+from streamer.capture.source import Source
+from streamer.errors import AffectError
+from streamer.pipeline.session import RunningSession
 from streamer.protocol.events import Event, Notice, Utterance
 from streamer.scoring.profile import Profile
-from streamer.support.progress import say
+
+log = logging.getLogger(__name__)
+
+WANTED_SECONDS, _LEAST_SECONDS = 20, 10
 
 
 class Calibration:
+    """The sink of the sessions that it runs."""
+
     def __init__(self, engine: Engine, channel: int | None = None) -> None:
         self._engine = engine
         self._settings = Settings(channel=channel, estimates=False, max_utterance=6)
         self._heard: list[Utterance] = []
 
-    def analyzer(self, rate: int, channels: int) -> Analyzer:
-        return Analyzer(rate, channels, engine=self._engine, settings=self._settings)
-
-    def take(self, events: list[Event]) -> None:
-        for event in events:
-            if isinstance(event, Utterance):
-                self._heard.append(event)
-            elif isinstance(event, Notice):
-                say(event.message)
-
     @property
     def seconds(self) -> float:
         return sum(each.end - each.start for each in self._heard)
 
+    def hear(self, source: Source) -> None:
+        RunningSession(source, self._engine, self._settings, sinks=[self]).run()
+
+    def hear_enough(self, source: Source) -> Iterator[int]:
+        """Counts the seconds of speech, up to `WANTED_SECONDS`."""
+        with RunningSession(source, self._engine, self._settings, sinks=[self]) as session:
+            counted = 0
+            while self.seconds < WANTED_SECONDS and session.advance():
+                yield from range(counted, counted := int(self.seconds))
+
+    def send(self, events: list[Event]) -> None:
+        for event in events:
+            if isinstance(event, Utterance):
+                self._heard.append(event)
+            elif isinstance(event, Notice):
+                log.warning(event.message)
+
+    def close(self) -> None:
+        """Another session may follow."""
+
     def profile(self) -> Profile:
+        if self.seconds < _LEAST_SECONDS:
+            raise AffectError(
+                f"Only {self.seconds:.0f} s of speech were heard. "
+                f"A profile needs about {WANTED_SECONDS}."
+            )
         return Profile.measure(self._engine.model, self._heard)

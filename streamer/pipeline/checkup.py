@@ -5,12 +5,13 @@ from contextlib import closing
 
 import numpy as np
 
-from streamer.analysis.analyzer import analyze
 from streamer.analysis.engine import Engine
 from streamer.audio.health import InputHealth
+from streamer.audio.pieces import Trouble
 from streamer.capture.microphone import Microphone
-from streamer.capture.source import Block, Trouble
+from streamer.capture.source import Block
 from streamer.errors import AffectError
+from streamer.pipeline.batch import analyze
 from streamer.protocol.events import Utterance
 from streamer.support.locations import DEMOS
 from streamer.voice.warmup import warm_up
@@ -34,10 +35,11 @@ def check_models(model: str | None) -> tuple[bool, str]:
 
 
 def check_words(engine: Engine) -> tuple[bool, str]:
-    words = engine.words
-    if not words.recognizer:
-        return False, words.missing or "The recogniser is off."
-    heard = f"{words.recognizer_name} heard '{_first_demo_utterance(engine).text}' in the demo."
+    if not engine.words.recognizer:
+        return False, engine.words.missing or "The recogniser is off."
+    engine.transcriber(running_words=True)  # shows whether every part loads
+    text, words = _first_demo_utterance(engine).text, engine.words
+    heard = f"{words.recognizer_name} heard '{text}' in the demo."
     return not words.missing, f"{heard} {words.missing or ''}".strip()
 
 
@@ -52,7 +54,7 @@ def check_microphone(name: str | None) -> tuple[bool, str]:
                     )
                 if isinstance(item, Block):
                     blocks.append(item.samples)
-    samples, faults = InputHealth(microphone.rate, microphone.channels).check(
+    samples, faults = InputHealth(microphone.rate, microphone.channels, "microphone").check(
         np.concatenate(blocks)
     )
     peak = 20 * math.log10(max(1e-7, float(np.abs(samples).max())))

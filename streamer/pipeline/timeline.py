@@ -1,24 +1,13 @@
 """Tying audio time to UTC."""
 
 import bisect
-from datetime import UTC, datetime
 from typing import NamedTuple
 
-from streamer.capture.source import Moment
 from streamer.protocol.events import Event, Gap, Scored
+from streamer.support.clocks import Moment, iso
 
 _WINDOW = 1.0  # seconds of audio; short, so that a drifting sound card does not show in it
 _KEPT = 300.0  # longer than any utterance and the wait for its words
-
-
-def iso(utc: float) -> str:
-    return (
-        datetime.fromtimestamp(utc, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    )
-
-
-def parse_iso(text: str) -> float:
-    return datetime.fromisoformat(text).timestamp()
 
 
 class _Tie(NamedTuple):

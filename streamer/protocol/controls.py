@@ -9,6 +9,7 @@ from streamer.errors import AffectError
 
 MAX_LABEL = 200
 MAX_MARKER_AGE = 120.0
+MAX_TRANSCRIPT = 10_000  # characters
 MIN_SPEED, MAX_SPEED = 0.1, 1000.0
 
 
@@ -39,6 +40,23 @@ class Resume(Control, tag="resume"):
     """Go on after a pause."""
 
 
+class GivenWord(Struct):
+    """Its times are seconds of audio from the stream's start."""
+
+    word: str
+    start: float
+    end: float
+    confidence: Annotated[float, Meta(ge=0, le=1)] = 1.0
+
+
+class Transcribe(Control, tag="transcript"):
+    """What was said in utterance `id`; by default in the latest. `words` gives their times."""
+
+    text: Annotated[str, Meta(max_length=MAX_TRANSCRIPT)]
+    id: int | None = None
+    words: Annotated[list[GivenWord], Meta(max_length=MAX_TRANSCRIPT // 2)] | None = None
+
+
 class Seek(Control, tag="seek"):
     """Move a replay to `to` seconds."""
 
@@ -51,7 +69,7 @@ class Speed(Control, tag="speed"):
     factor: Annotated[float, Meta(ge=MIN_SPEED, le=MAX_SPEED)]
 
 
-AnyControl = Flush | End | Mark | Pause | Resume | Seek | Speed
+AnyControl = Flush | End | Mark | Pause | Resume | Transcribe | Seek | Speed
 _DECODER = msgspec.json.Decoder(AnyControl)
 
 

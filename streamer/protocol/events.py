@@ -4,24 +4,27 @@ Times are seconds of audio from the stream's start. Live events also have ``time
 (ISO 8601) of their ``start`` or ``at``, and ``end_time``. What is not known is ``None``.
 """
 
-import sys
-from typing import Any, Literal
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+from streamer.errors import AffectError
 
 PROTOCOL = 1
 
-WordsStatus = Literal["final", "pending", "none", "failed", "private"]
-QualityFlag = Literal["short", "clipped", "noisy"]
+Seconds = Annotated[float, Meta(description="Seconds of audio from the stream's start.")]
+# These two stay open, so that a value from a later release does not cost its utterance.
+WordsStatus = Annotated[str, Meta(examples=["final", "pending", "none", "failed", "private"])]
+QualityFlag = Annotated[str, Meta(examples=["short", "clipped", "noisy"])]
 
 
 class Word(Struct, kw_only=True):
     """A recognised word. `valence` and `arousal` are the lexicon's, on -1 to 1."""
 
     word: str
-    start: float
-    end: float
+    start: Seconds
+    end: Seconds
     confidence: float | None = None
     valence: float | None = None
     arousal: float | None = None
@@ -95,7 +98,7 @@ class SessionStart(Numbered, kw_only=True, tag="session.start"):
 class Level(Event, kw_only=True, tag="level"):
     """The input's level (dB of full scale), ten times a second."""
 
-    at: float
+    at: Seconds
     channel: int
     level_db: float
     pitch_hz: float | None
@@ -106,7 +109,7 @@ class SpeechStart(Numbered, kw_only=True, tag="speech.start"):
     """Someone began to speak. An utterance with the same `id` always follows."""
 
     id: int
-    start: float
+    start: Seconds
     channel: int
 
 
@@ -116,8 +119,8 @@ class Scored(Event, kw_only=True):
     id: int
     source: str
     channel: int
-    start: float
-    end: float
+    start: Seconds
+    end: Seconds
     end_time: str | None = None
     valence: float | None
     arousal: float | None
@@ -135,17 +138,17 @@ class Scored(Event, kw_only=True):
 
 
 class Estimate(Scored, kw_only=True, tag="estimate"):
-    """Provisional scores, while the person is still speaking."""
+    """Provisional scores, while the person is speaking and until the words are in."""
 
 
 class Utterance(Scored, kw_only=True, tag="utterance"):
-    """A finished utterance."""
+    """A finished utterance, with its words."""
 
     seq: int | None = None
 
 
 class UtteranceUpdate(Utterance, kw_only=True, tag="utterance.update"):
-    """The whole utterance again, once its late words are in."""
+    """The whole utterance again, after a change of mind, such as a better transcript."""
 
 
 class Gap(Numbered, kw_only=True, tag="gap"):
@@ -153,8 +156,8 @@ class Gap(Numbered, kw_only=True, tag="gap"):
 
     code: str
     message: str
-    start: float
-    end: float
+    start: Seconds
+    end: Seconds
     end_time: str | None = None
 
 
@@ -176,14 +179,14 @@ class Error(Numbered, kw_only=True, tag="error"):
 class Marker(Numbered, kw_only=True, tag="marker"):
     """A labelled moment."""
 
-    at: float
+    at: Seconds
     label: str
 
 
 class Status(Numbered, kw_only=True, tag="status"):
     """Listening was paused or resumed, or recording stopped."""
 
-    at: float
+    at: Seconds
     paused: bool
     recording: bool
 
@@ -191,13 +194,13 @@ class Status(Numbered, kw_only=True, tag="status"):
 class Clock(Numbered, kw_only=True, tag="clock"):
     """Ties audio time to UTC while recording, also when no one speaks."""
 
-    at: float
+    at: Seconds
 
 
 class Playback(Event, kw_only=True, tag="playback"):
     """Where a replay is."""
 
-    at: float
+    at: Seconds
     duration: float
     speed: float
     paused: bool
@@ -236,9 +239,8 @@ encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder(AnyEvent).decode
 
 
-def write_lines(events: list[Event]) -> None:
-    """Print events as JSON Lines, but for those that only a live viewer needs."""
-    lines = [encode(event) + b"\n" for event in events if not isinstance(event, Level | Playback)]
-    if lines:
-        sys.stdout.buffer.write(b"".join(lines))
-        sys.stdout.buffer.flush()
+_RETRY_CODES = frozenset(("at_capacity", "name_taken", "busy", "idle", "internal", "not_running"))
+
+
+def error_event(error: AffectError) -> Error:
+    return Error(code=error.code, message=str(error), retry=error.code in _RETRY_CODES)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from streamer.pipeline.timeline import iso, parse_iso
 from streamer.protocol.events import Utterance
 from streamer.recording.reading import Session
+from streamer.support.clocks import iso, parse_iso
 from streamer.support.progress import printable
 from streamer.support.spreadsheets import write_csv
 

@@ -26,7 +26,7 @@ class Header(msgspec.Struct, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordingOptions:
     """Where each session gets its folder, and whether its audio is kept."""
 
     folder: Path

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from streamer.errors import AffectError
-from streamer.pipeline.timeline import parse_iso
 from streamer.protocol.events import Event, Gap, Marker, Prosody, SessionEnd, Utterance, decode
 from streamer.recording.format import AUDIO_FILE, EVENTS_FILE, FORMAT, HEADER_FILE, Header
+from streamer.support.clocks import parse_iso
 
 _MAX_SECONDS = 366 * 86400  # a time beyond this is damage
 
@@ -57,6 +57,12 @@ class Session:
         """The kept audio, whose sample times are the events' times."""
         path = self.path / AUDIO_FILE
         return path if path.is_file() else None
+
+    @property
+    def files(self) -> list[Path]:
+        """Its own, and the one that was analysed: no result may take their place."""
+        own = [self.path / name for name in (HEADER_FILE, EVENTS_FILE, AUDIO_FILE)]
+        return [*own, Path(self.header.start.source)]
 
     def table(self) -> dict[str, list[Any]]:
         """Columns with a row per utterance, for ``pandas.DataFrame``."""

@@ -2,25 +2,39 @@
 
 import io
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import msgspec
 import numpy as np
 
 from streamer.audio.wav import GrowingWav, write_all
 from streamer.errors import AffectError
-from streamer.protocol.events import PASSING, Event, encode
-from streamer.recording.format import AUDIO_FILE, EVENTS_FILE, HEADER_FILE, Header, Recording
+from streamer.protocol.events import PASSING, Event, SessionStart, encode
+from streamer.recording.format import AUDIO_FILE, EVENTS_FILE, HEADER_FILE, Header, RecordingOptions
+from streamer.support.clocks import iso
 from streamer.support.outputs import owner_only
 from streamer.support.timebase import Floats
 from streamer.voice.delexicalizer import Delexicalizer
 
 
 class Recorder:
-    """After the first failure to write it stops, and `failure` says why."""
+    """A sink. After the first failure to write it stops, and `failure` says why."""
 
-    def __init__(self, recording: Recording, header: Header) -> None:
+    def __init__(
+        self, recording: RecordingOptions, start: SessionStart, channels: list[int]
+    ) -> None:
+        header = Header(
+            started=start.time or iso(time.time()),
+            audio="none"
+            if not recording.keep_audio
+            else "delexicalised"
+            if start.settings["private"]
+            else "original",
+            speakers=channels,
+            start=start,
+        )
         stamp = header.started[:19].replace(":", "-")
         self.folder = recording.folder / f"{stamp}Z-{header.start.session[:8]}"
         self.failure: str | None = None
@@ -45,7 +59,7 @@ class Recorder:
             self.close()
             raise AffectError(self.failure, "recording_failed")
 
-    def log(self, events: list[Event]) -> None:
+    def send(self, events: list[Event]) -> None:
         lines = [encode(event) + b"\n" for event in events if event.type not in PASSING]
         if lines and not self.failure:
             with self._writing():
@@ -62,15 +76,15 @@ class Recorder:
         self._store(self._audio, signals)
 
     def close(self) -> None:
-        if self._audio and self._masks and not self.failure:
-            self._store(self._audio, np.column_stack([mask.finish() for mask in self._masks]))
-        with self._writing():
+        with ExitStack() as closing, self._writing():
+            for file in self._files:
+                closing.callback(file.close)
+            if self._audio and self._masks and not self.failure:
+                self._store(self._audio, np.column_stack([mask.finish() for mask in self._masks]))
             if self._audio:
                 self._audio.close()
             for file in self._files:
                 os.fsync(file.fileno())
-        for file in self._files:
-            file.close()
 
     def _store(self, audio: GrowingWav, signals: Floats) -> None:
         with self._writing():

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import msgspec
 
+from streamer.analysis.observers import Totals
 from streamer.protocol.controls import Control, Pause, Resume, Seek, Speed, too_many
 from streamer.protocol.events import Event, Playback, SessionEnd
 from streamer.recording.reading import Session, event_time
@@ -18,27 +19,32 @@ _CONTEXT_EVENTS = 100  # sent again after a seek, so that a viewer has something
 
 
 class Replay:
-    """Has the interface of `Monitor`. With `hold`, it pauses at the end and can be wound back."""
+    """Hosted as a running session is. With `hold`, it pauses at the end and can be wound back."""
 
     accepts: tuple[type[Control], ...] = (Pause, Resume, Seek, Speed)
 
     def __init__(
-        self, session: Session, speed: float = 1, start: float = 0, *, hold: bool = False
+        self,
+        session: Session,
+        publish: Callable[[list[Event]], None],
+        speed: float = 1,
+        start: float = 0,
+        *,
+        hold: bool = False,
     ) -> None:
+        self._publish = publish
         self._header = session.header.start
         self._events = [event for event in session.events if event.type != "session.start"]
-        self._ending = SessionEnd(
-            session=self._header.session,
-            seq=len(session.events),
-            reason="cut_short",
-            duration=session.duration,
-            speech=round(sum(each.end - each.start for each in session.utterances), 3),
-            lost=round(sum(gap.end - gap.start for gap in session.gaps), 3),
-            utterances=len(session.utterances),
-        )
         if self._events and isinstance(self._events[-1], SessionEnd):
-            self._ending = self._events[-1]
-            del self._events[-1]
+            self._ending = [self._events.pop()]
+        else:
+            totals = Totals()
+            for event in self._events:
+                totals.observe(event)
+            self._ending = [
+                msgspec.structs.replace(end, session=self._header.session, seq=len(session.events))
+                for end in totals.finish(session.duration, "cut_short")
+            ]
         self._due = list(
             itertools.accumulate((event_time(event) or 0.0 for event in self._events), max)
         )
@@ -63,8 +69,8 @@ class Replay:
     def stop(self) -> None:
         self._stopped = True
 
-    def run(self, publish: Callable[[list[Event]], None]) -> None:
-        state = self._state
+    def run(self) -> None:
+        state, publish = self._state, self._publish
         publish(self._seek(state.at))
         last = time.monotonic()
         while not self._stopped:
@@ -97,7 +103,7 @@ class Replay:
                 state.speed = control.factor
             elif control:
                 state.paused = isinstance(control, Pause)
-        publish([self._ending])
+        publish(self._ending)
 
     def _seek(self, to: float) -> list[Event]:
         self._state.at = min(max(0.0, to), self._state.duration)

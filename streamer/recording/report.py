@@ -1,6 +1,7 @@
 """A session as one HTML page that needs no network."""
 
 import base64
+import logging
 import os
 import tempfile
 from pathlib import Path
@@ -9,8 +10,12 @@ from urllib.parse import quote
 
 import msgspec
 
+from streamer.errors import AffectError
+from streamer.recording.format import AUDIO_FILE
 from streamer.recording.reading import Session
 from streamer.support.locations import WEB
+
+log = logging.getLogger(__name__)
 
 MAX_EMBEDDED_SECONDS = 1800  # longer audio would make the page slow to write and to open
 _FIELDS = """start end channel valence arousal valence_interval arousal_interval
@@ -19,7 +24,13 @@ _FIELDS = """start end channel valence arousal valence_interval arousal_interval
 
 def render(session: Session, folder: Path, *, with_audio: bool = True) -> str:
     """`folder` is where the page will lie, for the link to audio that is too long to embed."""
-    start = session.header.start
+    start, audio = session.header.start, None
+    try:
+        if session.audio and with_audio:
+            audio = _audio_url(session.audio, session.duration, folder)
+    except AffectError:
+        session.problems.append(f"{AUDIO_FILE} is damaged, so the report has no sound.")
+        log.warning(session.problems[-1])
     parts = {
         "affect-streamer": start.version,
         **start.models,
@@ -39,9 +50,7 @@ def render(session: Session, folder: Path, *, with_audio: bool = True) -> str:
         ],
         "markers": sorted(session.markers, key=lambda marker: marker.at),
         "gaps": session.gaps,
-        "audio": _audio_url(session.audio, session.duration, folder)
-        if session.audio and with_audio
-        else None,
+        "audio": audio,
     }
     page, style, *scripts = (
         (WEB / name).read_text(encoding="utf-8")
@@ -60,10 +69,16 @@ def _audio_url(audio: Path, seconds: float, folder: Path) -> str | None:
             if same_drive
             else audio.absolute().as_uri()
         )
+    import numpy as np
+
     from streamer.audio.encoding import write_audio
     from streamer.audio.files import AudioFile
 
     with tempfile.TemporaryDirectory() as name, AudioFile(audio) as file:
         packed = Path(name) / "audio.opus"
-        write_audio(packed, (block.mean(axis=1) for block in file.blocks()))
+        write_audio(
+            packed, (np.nan_to_num(block).clip(-1, 1).mean(axis=1) for block in file.blocks())
+        )
+        if not file.duration:
+            raise AffectError("It is empty.")
         return f"data:audio/ogg;base64,{base64.b64encode(packed.read_bytes()).decode()}"

@@ -50,6 +50,7 @@ class ModelInfo(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     name: str
     features: str
+    margins: dict[str, float] | None = None
     heads: dict[Target, Head]
     training: dict[str, Any] = {}
 
@@ -73,7 +74,7 @@ def products_and_distances(
     return products, np.square(rows).sum(axis=1)[:, None] + other_norms - 2 * products
 
 
-def couple(duels: Floats, classes: int) -> Floats:
+def class_log_odds(duels: Floats, classes: int) -> Floats:
     """The log-probability that each class wins all its duels, from the log-odds of each pair."""
     first, second = np.eye(classes, dtype=np.float32)[np.array(np.triu_indices(classes, 1))]
     return -np.logaddexp(0, -duels) @ first - np.logaddexp(0, duels) @ second
@@ -95,7 +96,10 @@ class Model:
 
     @cached_property
     def features(self) -> Features:
-        return Features(self.info.features)
+        features = Features(self.info.features, self.info.margins)
+        if self.info.margins is None and "encoder" in features:  # 0.2.0 trimmed all sets alike
+            return Features(features.name, dict.fromkeys(features.margins, 0))
+        return features
 
     @property
     def bases(self) -> dict[str, Floats]:
@@ -133,7 +137,9 @@ class Model:
             kernel = kernel_matrix(*geometry, head.kernel, head.gamma)
             values = kernel @ self.arrays[f"{target}.weights"] + self.arrays[f"{target}.intercept"]
             if target == "emotion":
-                values = head.sharpness * couple(values, len(head.labels)) + (head.prior or 0)
+                values = head.sharpness * class_log_odds(values, len(head.labels)) + (
+                    head.prior or 0
+                )
             outputs[target] = values
         if (emotion := self.info.heads.get("emotion")) and emotion.places:
             outputs["emotion"] += emotion.attraction(np.hstack([outputs[name] for name in RATINGS]))
@@ -142,9 +148,9 @@ class Model:
     def save(self, folder: Path) -> None:
         """A model keeps its own encoder, so that no later release changes its scores."""
         folder.mkdir(parents=True, exist_ok=True)
-        halved = {"support", "projection"}  # the trainer rounded these to 16 bits
+        half_precision = {"support", "projection"}  # the trainer rounded these to 16 bits
         arrays = {
-            name: np.ascontiguousarray(array, np.float16 if name in halved else np.float32)
+            name: np.ascontiguousarray(array, np.float16 if name in half_precision else np.float32)
             for name, array in self.arrays.items()
         }
         with tempfile.TemporaryDirectory(dir=folder) as name:

@@ -1,23 +1,29 @@
 """Scoring an utterance: the model, the person's profile and the words together."""
 
-from typing import Any
-
 import numpy as np
+from msgspec import Struct, field
 from msgspec.structs import astuple
 
 from streamer.protocol.events import VoiceScores
 from streamer.scoring.fusion import bounded, fuse
 from streamer.scoring.model import RATINGS, Head, Model, Target, softmax
 from streamer.scoring.profile import Profile
+from streamer.scoring.text import RatedText
 from streamer.support.timebase import Floats
-from streamer.words.transcript import Transcript
 
 _WORDS_PULL = 2  # they are new evidence, which the voice's own ratings are not
 
-UNSCORED: dict[str, Any] = {
-    **dict.fromkeys(("valence", "arousal", "emotion", "emotions")),
-    "voice": VoiceScores(),
-}
+
+class Scores(Struct, kw_only=True):
+    """The fields of an utterance that scoring gives."""
+
+    valence: float | None = None
+    arousal: float | None = None
+    valence_interval: tuple[float, float] | None = None
+    arousal_interval: tuple[float, float] | None = None
+    emotion: str | None = None
+    emotions: dict[str, float] | None = None
+    voice: VoiceScores = field(default_factory=VoiceScores)
 
 
 class Scorer:
@@ -25,29 +31,28 @@ class Scorer:
         self.model = model
         self._offsets = profile.offsets if profile else {}
 
-    def score(self, raw: Floats, transcript: Transcript | None = None) -> dict[str, Any]:
-        """The score fields of an utterance event."""
+    def score(self, raw: Floats, said: RatedText | None = None) -> Scores:
         outputs = self._outputs(raw)
         final = voice = self._ratings(outputs)
-        if transcript and "text" not in self.model.features:
-            final = fuse(voice, transcript.scores)
+        if said and "text" not in self.model.features:
+            final = fuse(voice, said.scores)
             if (emotion := self.model.info.heads.get("emotion")) and emotion.places:
                 outputs["emotion"] = _steered(emotion, outputs["emotion"], voice, final)
-        elif transcript and transcript.statistics:  # this model weighs the words itself
-            outputs = self._outputs(self.model.features.with_text(raw, transcript.statistics))
+        elif said and said.statistics:  # this model weighs the words itself
+            outputs = self._outputs(self.model.features.with_text(raw, said.statistics))
             final = self._ratings(outputs)
 
-        fields = UNSCORED.copy()
-        fields.update(voice=voice, valence=final.valence, arousal=final.arousal)
+        scores = Scores(voice=voice, valence=final.valence, arousal=final.arousal)
         for target, head in self.model.info.heads.items():
             if target == "emotion":
                 shares = np.round(softmax(outputs[target]).astype(float), 4).tolist()
-                fields["emotions"] = dict(zip(head.labels, shares, strict=True))
-                fields["emotion"] = head.labels[int(np.argmax(shares))]
+                scores.emotions = dict(zip(head.labels, shares, strict=True))
+                scores.emotion = head.labels[int(np.argmax(shares))]
             elif head.interval is not None:
-                low, high = fields[target] - head.interval, fields[target] + head.interval
-                fields[f"{target}_interval"] = bounded(low), bounded(high)
-        return fields
+                value = getattr(scores, target)
+                ends = bounded(value - head.interval), bounded(value + head.interval)
+                setattr(scores, f"{target}_interval", ends)
+        return scores
 
     def _outputs(self, raw: Floats) -> dict[Target, Floats]:
         return {

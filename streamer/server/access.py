@@ -1,30 +1,16 @@
-"""Who may connect, and where local programs find the token."""
+"""Where the server listens, and who may connect."""
 
 import hmac
-import ipaddress
-import os
 import secrets
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import msgspec
-
 from streamer.errors import AffectError
-from streamer.support.locations import cache_folder, private_cache
-from streamer.support.outputs import owner_only
-
-DEFAULT_PORT = 8765
+from streamer.protocol.discovery import DEFAULT_PORT, is_loopback
 
 Role = Literal["full", "stream"]
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def new_token() -> str:
@@ -80,27 +66,3 @@ class Access:
                 "Give a PEM certificate and its key."
             ) from error
         return context
-
-
-class LocalServer(msgspec.Struct):
-    """What a running server leaves in an owner-only file, named after its port."""
-
-    url: str
-    token: str
-    stream_token: str
-
-
-def announce(server: LocalServer, port: int) -> Path:
-    path = private_cache("servers") / f"{port}.json"
-    with open(path, "wb", opener=owner_only) as file:
-        file.write(msgspec.json.encode(server))
-    return path
-
-
-def local_server(port: int | None) -> LocalServer | None:
-    """The server on this port or, without one, the server that started last."""
-    try:
-        files = list((cache_folder() / "servers").glob(f"{port or '*'}.json"))
-        return msgspec.json.decode(max(files, key=os.path.getmtime).read_bytes(), type=LocalServer)
-    except (OSError, ValueError, msgspec.DecodeError):
-        return None

@@ -1,4 +1,4 @@
-"""The websocket server: access, /events, /healthz and /metrics."""
+"""The websocket server: listening, and handing each connection to its part."""
 
 import asyncio
 import errno
@@ -6,62 +6,47 @@ import logging
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from http import HTTPStatus
-from urllib.parse import parse_qs
 
 from websockets import CloseCode, ConnectionClosed, Request, Response
 from websockets.asyncio.server import ServerConnection, serve
 
 from streamer.errors import AffectError
-from streamer.protocol.controls import Control, parse
-from streamer.protocol.events import Error, Event, Notice
-from streamer.server.access import Access, LocalServer, announce
-from streamer.server.hub import Hub, Message, Viewer, deliver
+from streamer.protocol.discovery import LocalServer, announce
+from streamer.protocol.events import Event, error_event
+from streamer.server.access import Access
+from streamer.server.admission import admit
+from streamer.server.board import Board
+from streamer.server.hub import Message, Viewer, deliver
 from streamer.server.metrics import Metrics
 from streamer.server.query import WatchQuery, parse_query
-from streamer.support.locations import WEB
-from streamer.support.progress import say
 
 MAX_MESSAGE_BYTES = 4 << 20
-MAX_VIEWERS = 1000
 _SOCKET_BUFFER = 64 << 10  # small, so that a slow peer shows here and not in the kernel
-_RETRY_CODES = frozenset(("at_capacity", "name_taken", "busy", "idle", "internal", "not_running"))
-_PAGES = {"/": "text/html", "/view.css": "text/css"} | dict.fromkeys(
-    ("/app.js", "/capture.js", "/view.js"), "text/javascript"
-)
 
+log = logging.getLogger(__name__)
 # The library's own log lines can hold request URLs, and so tokens.
-_SILENT = logging.Logger("streamer.net", logging.CRITICAL + 1)
-
-Controller = tuple[tuple[type[Control], ...], Callable[[Control], None]]
-
-
-def error_event(error: AffectError) -> Error:
-    return Error(code=error.code, message=str(error), retry=error.code in _RETRY_CODES)
+_SILENT = logging.Logger("websockets", logging.CRITICAL + 1)
 
 
 class Server:
-    """Serves `hubs`, by stream name. A monitor or a replay has the one stream ``""``."""
+    """With `on_stream`, it takes audio too."""
 
     def __init__(self, access: Access) -> None:
         self.access = access
-        self.hubs: dict[str, Hub] = {}
-        self.controllers: dict[str, Controller] = {}
+        self.board = Board()
+        self.metrics = Metrics(lambda: len(self.board.viewers))
         self.on_stream: Callable[[ServerConnection], Awaitable[None]] | None = None
         self.url = ""
-        self._watching_all: set[Viewer] = set()
-        self._viewers: dict[Viewer, str | None] = {}
-        self.metrics = Metrics(lambda: len(self._viewers))
 
     def publish(self, name: str, events: list[Event], *own: Viewer) -> None:
-        self.hubs.setdefault(name, Hub()).publish(events, list(own), self._watching_all)
+        """To the stream's viewers, and to its `own` connection. For the event loop's thread."""
+        self.board.publish(name, events, *own)
         for event in events:
             self.metrics.events.labels(event.type).inc()
 
-    def retire(self, name: str) -> None:
-        """Forget a stream that is neither running nor watched."""
-        if name not in self.controllers and name not in self._viewers.values():
-            self.hubs.pop(name, None)
+    def address(self, path: str, *, with_token: bool) -> str:
+        """A token that the user chose should not be printed, since stderr often ends in a log."""
+        return f"{self.url}{path}" + (f"?token={self.access.token}" if with_token else "")
 
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[None]:
@@ -96,7 +81,9 @@ class Server:
             token_file = announce(LocalServer(self.url, access.token, access.stream_token), port)
         except OSError as error:
             token_file = None
-            say(f"Local clients will need the token: it cannot be saved ({error.strerror}).")
+            log.warning(
+                "Local clients will need the token: it cannot be saved (%s).", error.strerror
+            )
         try:
             yield
         finally:
@@ -105,41 +92,13 @@ class Server:
             # A server may come back, so its viewers should try again; a monitor is over.
             code = CloseCode.GOING_AWAY if self.on_stream else CloseCode.NORMAL_CLOSURE
             server.close(close_connections=False)
-            await asyncio.gather(*(viewer.dismiss(code, "ended") for viewer in self._viewers))
+            await self.board.dismiss_all(code)
             with suppress(TimeoutError):
                 await asyncio.wait_for(server.wait_closed(), 1)
 
     def _admit(self, connection: ServerConnection, request: Request) -> Response | None:
-        path, _, query = request.path.partition("?")
-        if path == "/healthz":
-            return connection.respond(HTTPStatus.OK, "ok\n")
-        if path in _PAGES and self.on_stream:
-            page = (WEB / (path[1:] or "index.html")).read_text(encoding="utf-8")
-            return _typed(connection.respond(HTTPStatus.OK, page), f"{_PAGES[path]}; charset=utf-8")
-
-        scheme, _, bearer = next(iter(request.headers.get_all("Authorization")), "").partition(" ")
-        token = (
-            bearer.strip() if scheme.lower() == "bearer" else parse_qs(query).get("token", [""])[0]
-        )
-        if not (role := self.access.role_of(token)):
-            self.metrics.refusals.labels("unauthorized").inc()
-            response = connection.respond(
-                HTTPStatus.UNAUTHORIZED, "The token is missing or wrong.\n"
-            )
-            response.headers["WWW-Authenticate"] = "Bearer"
-            return response
-        if role == "stream" and path != "/stream":
-            self.metrics.refusals.labels("forbidden").inc()
-            return connection.respond(HTTPStatus.FORBIDDEN, "This token may only stream.\n")
-        if path == "/metrics":
-            return _typed(
-                connection.respond(HTTPStatus.OK, self.metrics.render()),
-                "text/plain; version=0.0.4",
-            )
-        if path == "/events" or (path == "/stream" and self.on_stream):
-            return None
-        return connection.respond(
-            HTTPStatus.NOT_FOUND, "Use /events, or /stream of `affect serve`.\n"
+        return admit(
+            connection, request, self.access, self.metrics, takes_streams=bool(self.on_stream)
         )
 
     async def _handle(self, connection: ServerConnection) -> None:
@@ -153,13 +112,14 @@ class Server:
             if target.startswith("/stream") and self.on_stream:
                 await self.on_stream(connection)
             else:
-                await self._watch(connection, parse_query(target, WatchQuery))
+                query = parse_query(target, WatchQuery)
+                await self.board.watch(connection, query, query.stream if self.on_stream else "")
         except (ConnectionClosed, OSError):
             pass
         except AffectError as error:
             await self._refuse(connection, error)
         except Exception as error:  # one connection's fault must not pass unseen
-            say(f"A connection failed: {error!r}")
+            log.error("A connection failed: %r", error)
             await self._refuse(
                 connection, AffectError("The server failed on this connection.", "internal")
             )
@@ -171,51 +131,3 @@ class Server:
         await viewer.dismiss(
             CloseCode.TRY_AGAIN_LATER if event.retry else CloseCode.POLICY_VIOLATION, error.code
         )
-
-    async def _watch(self, connection: ServerConnection, query: WatchQuery) -> None:
-        if len(self._viewers) >= MAX_VIEWERS:
-            raise AffectError(f"There are already {MAX_VIEWERS} viewers.", "at_capacity")
-        viewer = Viewer(connection, query.wanted | {"error"})
-        name = query.stream if self.on_stream else ""
-        self._viewers[viewer] = name
-        hub = None if name is None else self.hubs.setdefault(name, Hub())
-        try:
-            if hub:
-                await hub.attach(viewer, query.after, query.session)
-            else:
-                self._watch_all(viewer, query)
-            async for message in connection:
-                try:
-                    self._control(name, message)
-                except AffectError as error:
-                    deliver(Message.of(error_event(error)), [viewer])
-        finally:
-            del self._viewers[viewer]
-            (hub.viewers if hub else self._watching_all).discard(viewer)
-            if name:
-                self.retire(name)
-
-    def _watch_all(self, viewer: Viewer, query: WatchQuery) -> None:
-        if query.after >= 0:
-            gone = "Missed events are kept for each stream. Name one with ?stream= to get them."
-            deliver(Message.of(Notice(code="history_gone", message=gone)), [viewer])
-        for name in self.controllers:
-            if (hub := self.hubs.get(name)) and hub.header:
-                deliver(hub.header, [viewer])
-        self._watching_all.add(viewer)
-
-    def _control(self, name: str | None, message: str | bytes) -> None:
-        if name is None and len(self.controllers) == 1:
-            (name,) = self.controllers
-        if name not in self.controllers:
-            raise AffectError(
-                "Name a running stream with ?stream= to send it messages.", "not_running"
-            )
-        accepted, apply = self.controllers[name or ""]
-        apply(parse(message, accepted))
-
-
-def _typed(response: Response, content_type: str) -> Response:
-    del response.headers["Content-Type"]
-    response.headers["Content-Type"] = content_type
-    return response

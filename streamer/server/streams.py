@@ -2,30 +2,41 @@
 
 import asyncio
 import dataclasses
+import logging
 import secrets
-from collections.abc import Callable
+import threading
+from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Self
 
+from websockets import CloseCode
 from websockets.asyncio.server import ServerConnection
 
 from streamer.analysis.engine import Engine
 from streamer.analysis.settings import Settings
-from streamer.audio.conditioning import check_format
+from streamer.audio.pcm import check_format
 from streamer.errors import AffectError
+from streamer.pipeline.pacing import LivePacing
 from streamer.pipeline.session import RunningSession
-from streamer.protocol.controls import Mark, Pause, Resume
-from streamer.recording.format import Recording
+from streamer.protocol.controls import Mark, Pause, Resume, Transcribe
+from streamer.recording.format import RecordingOptions
+from streamer.server.board import Controller
+from streamer.server.hub import Viewer
 from streamer.server.query import StreamQuery, parse_query
 from streamer.server.server import Server
-from streamer.server.stream import Stream
+from streamer.server.sink import WebsocketSink
+from streamer.server.stream import StreamSource
 from streamer.support.jobs import cores
-from streamer.support.progress import say
 from streamer.words.process import RecognizerProcess
 
-Result = TypeVar("Result")
+log = logging.getLogger(__name__)
+
+_UNREAD_BYTES = 16 << 20  # hours of events, for a client that sends everything before it reads
+_REMEMBERED_PAUSES = 10_000
+_CLOSE_CODES = {"shutdown": CloseCode.GOING_AWAY, "failed": CloseCode.TRY_AGAIN_LATER}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +45,24 @@ class Limits:
     idle_seconds: float = 60
 
 
+class _SharedPacing(LivePacing):
+    """Few streams analyse at once, and those ahead of real time leave room for live ones."""
+
+    def __init__(self, turns: threading.Semaphore, turns_when_ahead: threading.Semaphore) -> None:
+        super().__init__()
+        self._turns, self._turns_when_ahead = turns, turns_when_ahead
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with self._turns_when_ahead if self.is_ahead else nullcontext(), self._turns:
+            yield
+
+
 class Streams:
-    """Analysis runs in threads, whose heavy parts free the GIL; recognisers run in processes."""
+    """Each session has a thread, whose heavy parts free the GIL; recognisers run in processes.
+
+    Leaving it scores and sends what is open, and ends every stream.
+    """
 
     def __init__(
         self,
@@ -43,80 +70,104 @@ class Streams:
         engine: Engine,
         settings: Settings,
         limits: Limits,
-        recording: Recording | None,
+        recording: RecordingOptions | None,
     ) -> None:
-        self.server, self.limits = server, limits
-        self._engine, self._settings, self._recording = engine, settings, recording
-        self._pool = ThreadPoolExecutor(cores() + 1, "analysis")
-        self._fast_lane = asyncio.Semaphore(max(1, cores() - 1))
-        self._recognizers = [
-            RecognizerProcess(engine.words)
-            for _ in range(cores() if engine.words.recognizer else 0)
-        ]
-        self._running: dict[Stream, asyncio.Task[None]] = {}
-        self.stopping = False
         self.failure: str | None = None
+        self._server, self._limits = server, limits
+        self._engine, self._settings, self._recording = engine, settings, recording
+        self._threads = ThreadPoolExecutor(limits.max_streams, "stream")
+        self._turns = threading.Semaphore(cores() + 1), threading.Semaphore(max(1, cores() - 1))
+        has_words = engine.words.recognizer and not settings.private
+        self._recognizers = [
+            RecognizerProcess(engine.words) for _ in range(cores() * bool(has_words))
+        ]
+        if has_words:
+            engine.load_text()
+        self._running: dict[StreamSource, tuple[RunningSession, asyncio.Task[None]]] = {}
+        self._paused_names: deque[str] = deque(maxlen=_REMEMBERED_PAUSES)
+        self._stopping = False
         server.on_stream = self._serve
         server.metrics.streams.set_function(lambda: len(self._running))
 
-    async def compute(self, work: Callable[[], Result], *, ahead: bool = False) -> Result:
-        """Streams that are `ahead` of real time share a lane that leaves threads for live ones."""
-        lane: AbstractAsyncContextManager[None] = self._fast_lane if ahead else nullcontext()
-        async with lane:
-            return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+    async def __aenter__(self) -> Self:
+        return self
 
-    async def shut_down(self) -> None:
-        """Score and send what is open, then end every stream."""
-        self.stopping = True
-        for stream in self._running:
-            stream.finish("shutdown")
-        await asyncio.gather(*self._running.values(), return_exceptions=True)
-        for recognizer in self._recognizers:
-            recognizer.close()
-        self._pool.shutdown()
+    async def __aexit__(self, *_: object) -> None:
+        self._stopping = True
+        try:
+            for source, (session, _task) in self._running.items():
+                source.finish("shutdown")
+                session.hurry()
+            tasks = [task for _, task in self._running.values()]
+            await asyncio.gather(*tasks, return_exceptions=True)
+        finally:
+            for recognizer in self._recognizers:
+                recognizer.close()
+            self._threads.shutdown(wait=False)
 
     async def _serve(self, connection: ServerConnection) -> None:
         assert connection.request
-        query = parse_query(connection.request.path, StreamQuery)
+        query, board = parse_query(connection.request.path, StreamQuery), self._server.board
         name = query.name or f"stream-{secrets.token_hex(4)}"
-        if self.stopping or len(self._running) >= self.limits.max_streams:
+        if self._stopping or len(self._running) >= self._limits.max_streams:
             raise AffectError(
-                f"The server takes {self.limits.max_streams} streams, and is full.", "at_capacity"
+                f"The server takes {self._limits.max_streams} streams, and is full.", "at_capacity"
             )
-        if name in self.server.controllers:
+        if name in board.controllers:
             raise AffectError("A running stream has this name.", "name_taken")
-        stream = Stream(self, connection, query, name, self._open(query, name))
-        self.server.controllers[name] = (Mark, Pause, Resume), stream.control
-        self._running[stream] = asyncio.create_task(stream.run())
+        sender = Viewer(connection, query.wanted | {"error", "session.end"}, _UNREAD_BYTES)
+        source, session = self._open(query, name, sender)
+        board.controllers[name] = Controller((Mark, Pause, Resume, Transcribe), source.control)
+        task = asyncio.create_task(self._carry(source, session, sender))
+        self._running[source] = session, task
         try:
-            await self._running[stream]
+            await task
         finally:
-            del self._running[stream]
-            if failure := stream.session.recording_failure:
-                self.failure = failure
+            del self._running[source]
 
-    def _open(self, query: StreamQuery, name: str) -> RunningSession:
+    async def _carry(self, source: StreamSource, session: RunningSession, sender: Viewer) -> None:
+        receiving = asyncio.create_task(source.receive(sender.connection))
+        try:
+            await asyncio.get_running_loop().run_in_executor(self._threads, session.run)
+        except AffectError:
+            source.ending = "failed"
+        except Exception as error:  # the session has told its client, and has ended
+            log.error("A stream failed: %r", error)
+            source.ending = "failed"
+        del self._server.board.controllers[source.name]
+        self._server.board.retire(source.name)
+        self.failure = session.recording_failure or self.failure
+        if session.is_paused and source.ending != "finished":  # its sender may come back
+            self._paused_names.append(source.name)
+        code = _CLOSE_CODES.get(source.ending, CloseCode.NORMAL_CLOSURE)
+        await sender.dismiss(code, source.ending, patience=2 if self._stopping else 30)
+        await receiving
+
+    def _open(
+        self, query: StreamQuery, name: str, sender: Viewer
+    ) -> tuple[StreamSource, RunningSession]:
         settings = dataclasses.replace(
             self._settings, levels=True, estimates="estimate" in query.wanted
         )
         if query.channel is not None:
             settings = dataclasses.replace(settings, channel=query.channel, split_channels=False)
         check_format(query.rate, query.channels, settings.channel)
-        recognizer = min(self._recognizers, key=lambda each: each.streams, default=None)
-        transcriber = recognizer.transcriber() if recognizer else None
+        source = StreamSource(name, query, self._limits.idle_seconds, self._server.metrics)
         try:
-            return RunningSession(
+            session = RunningSession(
+                source,
                 self._engine,
                 settings,
-                source=name,
-                rate=query.rate,
-                channels=query.channels,
-                transcriber=transcriber,
+                sinks=[WebsocketSink(self._server, name, sender)],
                 recording=self._recording,
+                pacing=_SharedPacing(*self._turns),
+                recognizer=min(self._recognizers, key=lambda each: each.streams, default=None),
+                paused=name in self._paused_names,
             )
         except AffectError as error:
-            if transcriber:
-                transcriber.close()
             self.failure = str(error)
-            say(self.failure)
+            log.error(self.failure)
             raise
+        if session.is_paused:
+            self._paused_names.remove(name)
+        return source, session

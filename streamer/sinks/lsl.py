@@ -5,8 +5,8 @@ import secrets
 import time
 
 from streamer.errors import AffectError
-from streamer.pipeline.timeline import parse_iso
-from streamer.protocol.events import Event, Marker, Utterance
+from streamer.protocol.events import Event, Marker, Utterance, UtteranceUpdate
+from streamer.support.clocks import parse_iso
 
 CHANNELS = ("valence", "arousal", "duration", "channel")
 
@@ -33,19 +33,20 @@ class LslOutlets:
         )
         self._markers = pylsl.StreamOutlet(markers)
 
-    def publish(self, events: list[Event]) -> None:
+    def send(self, events: list[Event]) -> None:
         for event in events:
             if isinstance(event, Marker):
                 self._markers.push_sample([event.label], self._stamp(event))
-            elif (
-                isinstance(event, Utterance) and event.words_status != "pending"
-            ):  # once, when final
+            elif isinstance(event, Utterance) and not isinstance(event, UtteranceUpdate):
                 scores = [
                     math.nan if score is None else score for score in (event.valence, event.arousal)
                 ]
                 self._scores.push_sample(
                     [*scores, event.end - event.start, event.channel], self._stamp(event)
                 )
+
+    def close(self) -> None:
+        del self._scores, self._markers  # pylsl closes an outlet with its last reference
 
     def _stamp(self, event: Event) -> float:
         return float(self._clock() - (time.time() - parse_iso(event.time) if event.time else 0))

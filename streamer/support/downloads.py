@@ -1,5 +1,6 @@
 """Other people's files: found in a folder, or fetched once with a checksum."""
 
+import logging
 import os
 import shutil
 import sys
@@ -9,6 +10,8 @@ from typing import NamedTuple
 
 from streamer.errors import AffectError
 from streamer.support.locations import cache_folder
+
+log = logging.getLogger(__name__)
 
 
 class Download(NamedTuple):
@@ -91,7 +94,7 @@ def _fetch(item: Download, folder: Path) -> Path:
 
     def announce(response: requests.Response, **_: object) -> None:
         if response.status_code == 200:
-            print(f"Downloading {item.title} (licence: {item.licence})", file=sys.stderr)
+            log.warning("Downloading %s (licence: %s)", item.title, item.licence)
 
     pooch.get_logger().setLevel("ERROR")
     downloader = pooch.HTTPDownloader(

@@ -1,14 +1,13 @@
 """Spreading work over the cores."""
 
-import itertools
 import multiprocessing
 import os
 import signal
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeVar
+
+from streamer.support.signals import interruptible
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -18,19 +17,13 @@ _installed: list[Callable[[Any], Any]] = []
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """That this process may use, within a container's limit too."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
-def _install(function: Callable[[Any], Any]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _installed.append(function)
-
-
-def _call(tasks: Sequence[Any]) -> list[Any]:
-    return [_installed[0](task) for task in tasks]
-
-
-def spread(
+def map_in_parallel(
     function: Callable[[Task], Result], tasks: Sequence[Task], jobs: int | None
 ) -> Iterator[Result]:
     """Results in order. `function` goes to each worker once, so what it loads is loaded once.
@@ -40,9 +33,14 @@ def spread(
     done, began = 0, time.monotonic()
     while done < len(tasks):
         seconds_left = (time.monotonic() - began) / max(1, done - 1) * (len(tasks) - done)
-        workers = min(jobs or cores(), len(tasks) - done)
-        if workers > 1 and (jobs or (done > 1 and seconds_left > _WORTH_STARTING_WORKERS)):
-            yield from _in_workers(function, tasks[done:], workers)
+        is_long = jobs or (done > 1 and seconds_left > _WORTH_STARTING_WORKERS)
+        if is_long and (workers := min(jobs or cores(), len(tasks) - done)) > 1:
+            from joblib import Parallel, delayed
+
+            parallel = Parallel(
+                workers, return_as="generator", initializer=_install, initargs=(function,)
+            )
+            yield from parallel(delayed(_call)(task) for task in tasks[done:])
             return
         yield function(tasks[done])
         if not done:  # the first task also paid for loading
@@ -50,18 +48,24 @@ def spread(
         done += 1
 
 
-def _in_workers(
-    function: Callable[[Task], Result], tasks: Sequence[Task], workers: int
-) -> Iterator[Result]:
-    size = max(1, min(16, len(tasks) // (20 * workers)))
-    batches = (tasks[first : first + size] for first in range(0, len(tasks), size))
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _install, (function,))
+def stop_workers() -> None:
+    """Let them close what they are writing, before joblib kills them."""
+    workers = multiprocessing.active_children()
+    for worker in workers:
+        if worker.pid:
+            os.kill(worker.pid, signal.SIGTERM)
+    for worker in workers:
+        worker.join(3)
+
+
+def _install(function: Callable[[Any], Any]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _installed[:] = [function]
+
+
+def _call(task: Any) -> Any:
     try:
-        running = deque(
-            pool.submit(_call, batch) for batch in itertools.islice(batches, 4 * workers)
-        )
-        while running:
-            yield from running.popleft().result()
-            running.extend(pool.submit(_call, batch) for batch in itertools.islice(batches, 1))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        with interruptible():
+            return _installed[0](task)
+    except KeyboardInterrupt:
+        os._exit(130)  # joblib would go on to the next task

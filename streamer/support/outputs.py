@@ -1,27 +1,60 @@
-"""Writing a result so that a failure leaves what was there before."""
+"""Writing a result without harm to what was there before."""
 
 import os
+import shutil
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from streamer.errors import AffectError
 
+STDOUT = Path("-")
+
+
+def check_output(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a file that exists, unless `force`, and one of the `inputs` in any case."""
+    if path == STDOUT:
+        return
+    if path.is_dir():
+        raise AffectError(f"{path} is a folder. Name a file to write.", "usage")
+    if any(_is_same(path, each) for each in inputs):
+        raise AffectError(f"{path} would overwrite an input. Give it another name.", "usage")
+    if path.is_file() and not force:
+        raise AffectError(f"{path} exists. Choose another name, or give --force.", "exists")
+
+
+def _is_same(path: Path, other: Path) -> bool:
+    try:
+        return path.resolve() == other.resolve() or path.samefile(other)
+    except (OSError, ValueError):
+        return False
+
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A place to write, which takes the name `path` once the block succeeds."""
+def writing(path: Path, *, force: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """A place to write, which goes to `path`, or for ``-`` to stdout, once the block succeeds."""
+    check_output(path, force=force, inputs=inputs)
     if not path.parent.is_dir():
         raise AffectError(f"The folder {path.parent} does not exist. Make it first.")
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        yield path
-        return
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".affect-") as folder:
+    is_stream = path == STDOUT or (path.exists() and not path.is_file())  # a pipe or a device
+    beside = None if is_stream else path.resolve().parent
+    with tempfile.TemporaryDirectory(dir=beside, prefix=".affect-") as folder:
         staged = Path(folder) / path.name
         staged.touch(0o600)  # results hold voices and words, so they start private
         yield staged
-        staged.replace(path.resolve())
+        if is_stream:
+            _copy_out(staged, path)
+        else:
+            check_output(path, force=force)  # it may have appeared meanwhile
+            staged.replace(path.resolve())
+
+
+def _copy_out(staged: Path, path: Path) -> None:
+    place = sys.stdout.fileno() if path == STDOUT else path
+    with staged.open("rb") as result, open(place, "wb", closefd=path != STDOUT) as stream:
+        shutil.copyfileobj(result, stream)
 
 
 def owner_only(path: str, flags: int) -> int:

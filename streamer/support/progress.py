@@ -1,5 +1,6 @@
 """Messages and progress bars, on stderr."""
 
+import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -15,8 +16,19 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
-def say(message: str) -> None:
-    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+class PrintableFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n".join(map(printable, super().format(record).split("\n")))
+
+
+def show_messages(*loggers: str) -> None:
+    """Print what these packages log, as plain lines."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(PrintableFormatter())
+    logging.raiseExceptions = False  # the terminal may be gone
+    for logger in map(logging.getLogger, loggers):
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
 
 
 def track(items: Iterable[Item], total: int, title: str) -> Iterator[Item]:

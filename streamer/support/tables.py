@@ -5,16 +5,13 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple
 
-import numpy as np
 import webencodings
 
 from streamer.errors import AffectError
-
-Ratings = TypeVar("Ratings", float, np.ndarray)
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 20
@@ -23,10 +20,15 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII)
 
 
 class Row(NamedTuple):
-    """Cells by lower-case column name. `place` names the file and row, for messages."""
+    """Cells by lower-case column name."""
 
-    place: str
+    path: Path
+    line: int
     cells: dict[str, str]
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}, row {self.line}"
 
     def fault(self, cause: str) -> AffectError:
         return AffectError(f"{self.place}: {cause}", "bad_table")
@@ -93,7 +95,7 @@ def _rows(path: Path, header: list[str], lines: list[str], first: int, delimiter
     rows = []
     for number, cells in enumerate(_split(lines[first:], delimiter), first + 1):
         cells = [cell.strip() for cell in cells]
-        row = Row(f"{path}, row {number}", dict(zip(header, cells, strict=False)))
+        row = Row(path, number, dict(zip(header, cells, strict=False)))
         if any(cells[len(header) :]):
             raise row.fault(
                 f"there are more cells than columns. Quote any value that holds '{delimiter}'."
@@ -105,59 +107,3 @@ def _rows(path: Path, header: list[str], lines: list[str], first: int, delimiter
     if not rows:
         raise AffectError(f"{path}: there are no rows below the header.", "bad_table")
     return rows
-
-
-class Scale(NamedTuple):
-    """The ends of a rating scale, which map to -1 and 1."""
-
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.low:g} to {self.high:g}"
-
-    def normalise(self, rating: Ratings) -> Ratings:
-        return 2 * (rating - self.low) / (self.high - self.low) - 1
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        try:
-            scale = cls(*map(float, text.split(":")))
-        except (TypeError, ValueError):
-            scale = cls(0, 0)
-        if not -math.inf < scale.low < scale.high < math.inf:
-            raise AffectError(f"A scale is written LOW:HIGH, such as 1:9, not '{text}'.", "usage")
-        return scale
-
-    @classmethod
-    def covering(cls, ratings: Iterable[float]) -> Self:
-        """The narrowest usual scale that holds the ratings."""
-        known = [rating for rating in ratings if not math.isnan(rating)]
-        least, most = min(known, default=-1), max(known, default=1)
-        if least < 0:
-            reach = math.ceil(max(-least, most))
-            return cls(-reach, reach)
-        usual = ((0, 1), (1, 5), (0, 4), (1, 7), (0, 6), (1, 9), (1, 10), (0, 10), (0, 100))
-        return cls(
-            *next(((a, b) for a, b in usual if a <= least and most <= b), (0, math.ceil(most)))
-        )
-
-
-def refuse_outlier(rows: list[Row], values: np.ndarray) -> None:
-    """A total, or 999 for "missing", would stretch a guessed scale and shrink every rating."""
-    sizes = np.nan_to_num(np.abs(values)).max(axis=1)
-    largest, others = sizes.max(), sizes[sizes < sizes.max()]
-    if len(others) > 1 and others.max() <= 10 and largest > max(10, 2 * others.max()):
-        raise rows[sizes.argmax()].fault(
-            f"{largest:g} is far beyond the other ratings. Clear it, or name the scale."
-        )
-
-
-def rating_scales(values: np.ndarray) -> list[Scale]:
-    """A scale for each column: the same one, unless only some columns go below zero."""
-    if (
-        len({bool((column < 0).any()) for column in values.T}) == 1
-        or not (np.abs(values) > 1).any()
-    ):
-        return [Scale.covering(values.ravel().tolist())] * values.shape[1]
-    return [Scale.covering(column.tolist()) for column in values.T]

@@ -38,6 +38,6 @@ def fit_scaling(columns: Floats) -> dict[str, Floats]:
     }
 
 
-def halved(array: Floats) -> Floats:
+def at_half_precision(array: Floats) -> Floats:
     """Rounded as it will be stored, so that a saved model scores as the fitted one does."""
     return array.astype(np.float16).astype(np.float32)

@@ -1,9 +1,9 @@
 """Cross-validation, and scoring a model that exists."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from streamer.errors import AffectError
 from streamer.scoring.model import Model, Target
@@ -12,6 +12,7 @@ from streamer.support.progress import track
 from streamer.support.timebase import Floats
 from streamer.training import metrics
 from streamer.training.fitting import Recipe, fit_model
+from streamer.training.labels import in_terms_of
 from streamer.training.machines import Split, speaker_folds
 from streamer.training.manifest import Corpus, is_known
 from streamer.voice.features.sets import Features
@@ -37,23 +38,28 @@ def predict(model: Model, raw: Floats) -> dict[Target, np.ndarray]:
     }
 
 
+def _originals(corpus: Corpus) -> np.ndarray:
+    return np.arange(len(corpus.speakers)) if corpus.originals is None else corpus.originals
+
+
 def splits(corpus: Corpus, protocol: Protocol) -> list[Split]:
     if protocol == "halves":  # paper 2 halves each emotion, whoever the speaker
-        classes = corpus.targets.get("emotion", np.zeros(len(corpus.speakers)))
-        shuffles = [
-            np.random.default_rng(seed).permutation(len(classes)) for seed in range(_HALVES)
-        ]
+        originals = _originals(corpus)
+        distinct = np.unique(originals)
+        classes = corpus.targets.get("emotion", np.zeros(len(originals)))
+        shuffles = [np.random.default_rng(seed).permutation(distinct) for seed in range(_HALVES)]
         orders = [order[np.argsort(classes[order], kind="stable")] for order in shuffles]
-        return [(order[::2], order[1::2]) for order in orders]
-    speakers = len(set(corpus.speakers))
-    if speakers < 2:
+        sides = [np.isin(originals, order[::2]) for order in orders]
+        return [(np.flatnonzero(side), np.flatnonzero(~side)) for side in sides]
+    if (speakers := len(set(corpus.groups))) < 2:
         raise AffectError(
-            "Folds by speaker need two speakers or more. For one, use --folds halves."
+            "Folds by speaker need two speakers or more who share no audio. "
+            "For one, use --folds halves."
         )
     return (
-        speaker_folds(corpus.speakers, speakers)
+        speaker_folds(corpus.groups, speakers)
         if protocol == "loso"
-        else speaker_folds(corpus.speakers)
+        else speaker_folds(corpus.groups)
     )
 
 
@@ -66,7 +72,7 @@ def cross_validate(
     jobs: int | None = None,
 ) -> Predictions:
     # The inner folds are of the same kind as the outer ones.
-    groups = np.arange(len(raw)) if protocol == "halves" else corpus.speakers
+    groups = _originals(corpus) if protocol == "halves" else corpus.groups
 
     def run(split: Split) -> dict[Target, np.ndarray]:
         train, test = split
@@ -74,10 +80,9 @@ def cross_validate(
         return predict(fit_model(features, raw[train], targets, groups[train], recipe), raw[test])
 
     folds = splits(corpus, protocol)
-    with ThreadPoolExecutor(
-        min(jobs or cores(), _MAX_FOLDS_AT_ONCE)
-    ) as pool:  # libsvm frees the GIL
-        results = list(track(pool.map(run, folds), len(folds), "Folds"))
+    threads = min(jobs or cores(), _MAX_FOLDS_AT_ONCE)  # libsvm frees the GIL
+    parallel = Parallel(threads, prefer="threads", return_as="generator")
+    results = list(track(parallel(map(delayed(run), folds)), len(folds), "Folds"))
     return Predictions(
         np.concatenate([test for _, test in folds]),
         {
@@ -93,7 +98,7 @@ def paired(
     """Truth, prediction and speaker of the rows that have this target."""
     truth = corpus.targets[target][predictions.rows]
     known = is_known(truth)
-    return truth[known], predictions.values[target][known], corpus.speakers[predictions.rows][known]
+    return truth[known], predictions.values[target][known], corpus.groups[predictions.rows][known]
 
 
 def score(corpus: Corpus, predictions: Predictions) -> dict[Target, dict[str, Any]]:
@@ -107,3 +112,15 @@ def score(corpus: Corpus, predictions: Predictions) -> dict[Target, dict[str, An
                     corpus.raters[target]
                 )
     return scores
+
+
+def match_labels(corpus: Corpus, model: Model) -> list[str]:
+    """Spell the corpus's emotions as the model does. Those it lacks are named, and left out."""
+    if "emotion" not in corpus.targets or not (head := model.info.heads.get("emotion")):
+        return []
+    labels = in_terms_of(corpus.targets["emotion"], head.labels)
+    is_unknown = is_known(labels) & ~np.isin(labels, head.labels)
+    corpus.targets["emotion"] = np.where(is_unknown, "", labels)
+    if not is_known(corpus.targets["emotion"]).any():
+        del corpus.targets["emotion"]
+    return sorted(set(labels[is_unknown].tolist()))

@@ -1,16 +1,16 @@
 """From feature vectors and targets to a model."""
 
 import itertools
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from streamer.errors import AffectError
-from streamer.scoring.model import Head, Kernel, Model, ModelInfo, Target, couple, softmax
+from streamer.scoring.model import Head, Kernel, Model, ModelInfo, Target, class_log_odds, softmax
 from streamer.support.jobs import cores
 from streamer.support.timebase import Floats
-from streamer.training.bases import fit_bases, fit_scaling, halved, principal_axes
+from streamer.training.bases import at_half_precision, fit_bases, fit_scaling, principal_axes
 from streamer.training.machines import Problem, Setting, kernel_between
 from streamer.training.manifest import is_known
 from streamer.training.selection import measure_of, select_columns
@@ -43,7 +43,9 @@ def fit_model(
     weights: np.ndarray | None = None,
 ) -> Model:
     """Everything, the grid search included, sees these rows only."""
-    model = Model(ModelInfo(name="custom", features=features.name, heads={}), {})
+    model = Model(
+        ModelInfo(name="custom", features=features.name, margins=features.margins, heads={}), {}
+    )
     bases = fit_bases(features, raw)
     model.arrays |= {f"basis.{name}": basis for name, basis in bases.items()}
     model.arrays |= fit_scaling(features.project(raw, bases))
@@ -64,15 +66,14 @@ def fit_model(
             dict.fromkeys(measure_of(features.columns[k]) for k in kept)
         )
     elif points.shape[1] > _WIDE:
-        model.arrays["projection"] = halved(
+        model.arrays["projection"] = at_half_precision(
             principal_axes(points, min(recipe.components, len(points))).T
         )
-    points = halved(model.embed(raw))
+    points = at_half_precision(model.embed(raw))
 
-    with ThreadPoolExecutor(recipe.jobs or cores()) as pool:  # libsvm frees the GIL
-        heads = list(
-            pool.map(lambda target: _fit_head(*problem_of(target), recipe, target), targets)
-        )
+    heads = Parallel(recipe.jobs or cores(), prefer="threads")(  # libsvm frees the GIL
+        delayed(_fit_head)(*problem_of(target), recipe, target) for target in targets
+    )
     for target, (head, own_weights, intercept) in zip(targets, heads, strict=True):
         model.info.heads[target] = head
         model.arrays[f"{target}.weights"] = np.zeros((len(raw), own_weights.shape[1]), np.float32)
@@ -140,7 +141,7 @@ def _calibrate(decisions: Floats, problem: Problem) -> tuple[float, float]:
     balance = problem.weights / np.bincount(problem.values, problem.weights)[problem.values]
 
     def loss(factors: tuple[float, float]) -> float:
-        shares = softmax(factors[1] * couple(factors[0] * decisions, problem.classes))
+        shares = softmax(factors[1] * class_log_odds(factors[0] * decisions, problem.classes))
         return float(-balance @ np.log(shares[np.arange(len(shares)), problem.values] + 1e-3))
 
     return min(

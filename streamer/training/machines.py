@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.model_selection import GroupKFold
 from sklearn.svm import SVC, SVR
 
-from streamer.scoring.model import Kernel, couple, kernel_matrix, products_and_distances
+from streamer.scoring.model import Kernel, class_log_odds, kernel_matrix, products_and_distances
 from streamer.support.timebase import Floats
 
 FOLDS = 5
@@ -27,16 +28,7 @@ class Setting(NamedTuple):
 
 def speaker_folds(speakers: np.ndarray, count: int = FOLDS) -> list[Split]:
     """Training and test rows. No speaker is in both, and the folds are about equal in size."""
-    _, number, sizes = np.unique(speakers, return_inverse=True, return_counts=True)
-    shuffled = np.random.default_rng(0).permutation(len(sizes))
-    fold, loads = np.zeros(len(sizes), int), np.zeros(min(count, len(sizes)))
-    for speaker in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
-        fold[speaker] = loads.argmin()
-        loads[fold[speaker]] += sizes[speaker]
-    return [
-        (np.flatnonzero(fold[number] != k), np.flatnonzero(fold[number] == k))
-        for k in range(len(loads))
-    ]
+    return list(GroupKFold(min(count, len(set(speakers)))).split(speakers, groups=speakers))
 
 
 def kernel_between(points: Floats, others: Floats, setting: Setting) -> Floats:
@@ -112,7 +104,7 @@ class Problem:
         """Mean recall, or minus the squared error."""
         if not self.classes:
             return -float(np.mean((outputs[:, 0] - self.values) ** 2))
-        right = couple(4 * outputs, self.classes).argmax(axis=1) == self.values
+        right = class_log_odds(4 * outputs, self.classes).argmax(axis=1) == self.values
         return float(np.mean([right[self.values == label].mean() for label in set(self.values)]))
 
     def search(self, kernel: Kernel) -> tuple[Setting, Floats]:

@@ -11,9 +11,9 @@ import numpy as np
 
 from streamer.errors import AffectError
 from streamer.scoring.model import RATINGS, Target
-from streamer.support.tables import NO_VALUE, Row, Scale, rating_scales, read_table, refuse_outlier
-
-_NOT_A_RATER = re.compile(r"sd|std|se|var|mean|avg|median|min|max|n|count|z|norm|pred\w*|conf\w*")
+from streamer.support.scales import Scale, Scales, find_scales
+from streamer.support.tables import NO_VALUE, Row, read_table
+from streamer.training.columns import rating_columns
 
 
 @dataclass(frozen=True)
@@ -27,20 +27,45 @@ class Clip:
 
 @dataclass
 class Corpus:
-    """Ratings are on -1 to 1, NaN where missing; a missing emotion is the empty string."""
+    """Ratings are on -1 to 1, NaN where missing; a missing emotion is the empty string.
+
+    `originals` gives each clip the number of the first clip with the same audio, once known.
+    """
 
     clips: list[Clip]
     speakers: np.ndarray
     targets: dict[Target, np.ndarray]
     raters: dict[Target, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    originals: np.ndarray | None = None
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"clips": len(self.clips), "speakers": len(set(self.speakers))}
+
+    @property
+    def groups(self) -> np.ndarray:
+        """What a fold keeps together: a speaker, and any other who shares audio with them."""
+        if self.originals is None:
+            return self.speakers
+        names, number = np.unique(self.speakers, return_inverse=True)
+        return linked(len(names), np.column_stack((number, number[self.originals])))[number]
+
+
+def linked(count: int, pairs: np.ndarray) -> np.ndarray:
+    """For each of `count` things, the first of those that a chain of `pairs` joins it to."""
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.reshape(-1, 2).T)), (count, count))
+    component = csgraph.connected_components(links, directed=False)[1]
+    return np.unique(component, return_index=True)[1][component]
 
 
 def is_known(values: np.ndarray) -> np.ndarray:
     return values != "" if values.dtype.kind == "U" else ~np.isnan(values)
 
 
-def read_manifest(path: Path, scale: Scale | None = None) -> Corpus:
+def read_manifest(path: Path, scale: Scales | None = None) -> Corpus:
     header, rows = read_table(
         path,
         lambda names: "path" in names or ("text" in names and len(names) > 1),
@@ -53,23 +78,32 @@ def read_manifest(path: Path, scale: Scale | None = None) -> Corpus:
     if not rows[0].text("speaker"):
         corpus.notes.append("With no speaker column, each file counts as its own speaker.")
 
-    ratings = {name: values for name in RATINGS if (values := _ratings(name, header, rows)).size}
-    if ratings:
-        width = max(values.size for values in ratings.values())
-        columns = np.column_stack([np.resize(values, width) for values in ratings.values()])
+    columns = {name: rating_columns(name, header) for name in RATINGS}
+    corpus.notes += [each.describe(name) for name, each in columns.items() if any(each)]
+    tables = {
+        name: np.array(
+            [[row.number(c) if c else np.nan for c in (each.own, *each.raters)] for row in rows]
+        )
+        for name, each in columns.items()
+    }
+    ratings = {name: values for name, values in tables.items() if not np.isnan(values).all()}
+    scales = scale or find_scales(rows, {str(name): v for name, v in ratings.items()}, "--scale")
+    for name, values in ratings.items():
+        _add_rating(corpus, name, scales[name].normalise(values), rows, scales[name])
         if not scale:
-            refuse_outlier(rows, np.hstack(list(ratings.values())))
-        scales = [scale] * len(ratings) if scale else rating_scales(columns)
-        for (name, values), ends in zip(ratings.items(), scales, strict=True):
-            _add_rating(corpus, name, ends.normalise(values), rows, ends)
-            if not scale:
-                corpus.notes.append(f"Reading {name} on a scale from {ends}; --scale changes that.")
+            corpus.notes.append(
+                f"Reading {name} on a scale from {scales[name]}; --scale changes that."
+            )
     emotions = np.array([row.label("emotion") for row in rows])
     emotions[np.isin(emotions, list(NO_VALUE - {"none"}))] = ""
     if is_known(emotions).any():
         corpus.targets["emotion"] = emotions
     if not corpus.targets:
-        raise AffectError(f"{path}: no row has a valence, an arousal or an emotion.", "bad_table")
+        cause = f"{path}: no row has a valence, an arousal or an emotion."
+        raise AffectError(
+            " ".join([cause, *(each.describe(n) for n, each in columns.items() if any(each))]),
+            "bad_table",
+        )
     return corpus
 
 
@@ -102,15 +136,6 @@ def _speakers(rows: list[Row]) -> np.ndarray:
     if not all(named):
         raise rows[named.index("")].fault("the speaker is empty, but other rows name theirs.")
     return np.array(named)
-
-
-def _ratings(name: Target, header: list[str], rows: list[Row]) -> np.ndarray:
-    """The rating's own column, then one for each rater; empty if none has a value."""
-    pattern = re.compile(rf"{name}[ _.-]?(\w+)|(\w+?)[ _.-]{name}")
-    matches = [match for column in header if (match := pattern.fullmatch(column))]
-    raters = [match[0] for match in matches if not _NOT_A_RATER.fullmatch(match[1] or match[2])]
-    values = np.array([[row.number(column) for column in (name, *raters)] for row in rows])
-    return values[:, :0] if np.isnan(values).all() else values
 
 
 def _add_rating(

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from streamer.scoring.model import RATINGS
+from streamer.support.outputs import writing
 from streamer.support.progress import printable
 from streamer.training.evaluation import Predictions, paired
 from streamer.training.manifest import Corpus
@@ -57,7 +58,7 @@ def print_tables(result: dict[str, Any]) -> None:
 
 
 def save_plots(
-    result: dict[str, Any], corpus: Corpus, predictions: Predictions, folder: Path
+    result: dict[str, Any], corpus: Corpus, predictions: Predictions, folder: Path, *, force: bool
 ) -> None:
     """A PNG for each target."""
     from matplotlib.figure import Figure
@@ -85,4 +86,5 @@ def save_plots(
             axes.scatter(*paired(corpus, predictions, target)[:2], s=10, alpha=0.4)
             axes.set(xlim=(-1, 1), ylim=(-1, 1), xlabel="listeners", ylabel="model")
             axes.set_title(f"{target}: r {_figure(scores, 'r')}")
-        figure.savefig(folder / f"{target}.png", dpi=130)
+        with writing(folder / f"{target}.png", force=force) as staged:
+            figure.savefig(staged, dpi=130)

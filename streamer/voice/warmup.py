@@ -1,5 +1,6 @@
 """Loading the compiled loops before they are needed. The first run compiles them."""
 
+import logging
 import sys
 from contextlib import AbstractContextManager
 from importlib import import_module
@@ -8,9 +9,11 @@ import numpy as np
 from numba.core import event
 
 from streamer.audio.conditioning import Conditioner, OffsetFilter
-from streamer.support.progress import say
 from streamer.support.timebase import RATE
+from streamer.voice.features.speech import trim_silence
 from streamer.voice.frames.tracker import FrameTracker
+
+log = logging.getLogger(__name__)
 
 _LOOPS = {"_mix": "mixing", "_decode": "pitch", "measure": "voice quality"}
 
@@ -19,7 +22,9 @@ class _Progress(event.Listener):  # type: ignore[misc]
     def on_start(self, compiling: event.Event) -> None:
         if (name := compiling.data["dispatcher"].__name__) in _LOOPS:
             step = list(_LOOPS).index(name) + 1
-            say(f"Compiling for this computer, once ({step}/{len(_LOOPS)}): {_LOOPS[name]}")
+            log.info(
+                "Compiling for this computer, once (%d/%d): %s", step, len(_LOOPS), _LOOPS[name]
+            )
 
     def on_end(self, compiling: event.Event) -> None:
         """Only starts are shown."""
@@ -41,3 +46,4 @@ def warm_up() -> None:
     with showing_compilation():
         mixed = Conditioner(RATE, 2).push(np.zeros((RATE // 5, 2), np.float32))
         FrameTracker().push(OffsetFilter().push(mixed[:, 0]))
+        trim_silence(mixed[:, 0], 0)

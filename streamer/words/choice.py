@@ -1,13 +1,13 @@
 """Choosing the recogniser and the lexicon from what was asked for and what can be had."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from streamer.errors import AffectError
 from streamer.support.downloads import VOSK_ENGLISH, WARRINER, obtain
-from streamer.support.tables import Scale
+from streamer.support.scales import Scales
 from streamer.words.lexicon import Lexicon
 
 Asr = Literal["auto", "vosk", "sphinx", "none"]
@@ -22,6 +22,23 @@ class WordChoice:
     lexicon: Lexicon | None = None
     english: bool = True
     missing: str | None = None
+    vosk_is_optional: bool = False
+
+    @property
+    def hears_whole(self) -> bool:
+        """Whether the final words come from a second pass over the closed utterance."""
+        return False
+
+    def listens_along(self, running_words: bool) -> bool:
+        """Whether a recogniser wants the audio while it is spoken."""
+        return True
+
+    def without_vosk(self) -> "WordChoice | None":
+        """What goes on if Vosk's model will not load. None if it was asked for by name."""
+        if not (self.vosk_model and self.vosk_is_optional):
+            return None
+        note = f"Vosk cannot load {self.vosk_model}, so PocketSphinx is used, which mishears more."
+        return replace(self, recognizer="sphinx", vosk_model=None, missing=note)
 
     @property
     def recognizer_name(self) -> str | None:
@@ -32,7 +49,7 @@ def base_language(language: str) -> str:
     return language.lower().replace("_", "-").split("-")[0]
 
 
-def choose_lexicon(path: Path | None, language: str, scale: Scale | None = None) -> Lexicon:
+def choose_lexicon(path: Path | None, language: str, scale: Scales | None = None) -> Lexicon:
     language = base_language(language)
     if path is None and language != "en":
         raise AffectError(
@@ -46,10 +63,16 @@ def choose_words(
     vosk_model: Path | None = None,
     lexicon: Path | None = None,
     language: str = "en",
-    lexicon_scale: Scale | None = None,
+    lexicon_scale: Scales | None = None,
 ) -> WordChoice:
     """A part that was asked for by name must be there; any other is only reported as missing."""
+    if asr not in get_args(Asr):
+        raise AffectError(
+            f"The recogniser is one of {', '.join(get_args(Asr))}, not '{asr}'.", "usage"
+        )
     english = base_language(language) == "en"
+    if vosk_model:
+        _vosk_folder(vosk_model, english)
     table = choose_lexicon(lexicon, language, lexicon_scale) if lexicon else None
     if asr == "none":
         return WordChoice(lexicon=table, english=english)
@@ -71,11 +94,18 @@ def choose_words(
             missing.append("Vosk's English model (using PocketSphinx, which mishears more)")
     if english and not table:
         try:
-            table = choose_lexicon(None, language)
+            table = choose_lexicon(None, language, lexicon_scale)
         except AffectError:
             missing.append("the Warriner norms (words get no ratings of their own)")
     note = f"Missing: {' and '.join(missing)}. Run `affect download`." if missing else None
-    return WordChoice("vosk" if folder else "sphinx", folder, table, english, note)
+    return WordChoice(
+        "vosk" if folder else "sphinx",
+        folder,
+        table,
+        english,
+        note,
+        asr == "auto" and not vosk_model,
+    )
 
 
 def _vosk_folder(named: Path | None, english: bool) -> Path:

@@ -8,20 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from streamer.errors import AffectError
-from streamer.support.tables import Scale, rating_scales, read_table, refuse_outlier
+from streamer.support.scales import Scales, find_scales
+from streamer.support.tables import read_table
 from streamer.words.spelling import spoken_words
 
 Rating = tuple[float, float]
 
-STATISTICS = tuple(
-    f"{rating}_{kind}"
-    for rating in ("valence", "arousal")
-    for kind in ("mean", "std", "min", "max")
-)
 _COLUMN_NAMES = (
     ("word", "words", "term", "lemma"),
-    ("valence", "v.mean.sum", "valence.m", "valence_mean", "valence mean"),
-    ("arousal", "a.mean.sum", "arousal.m", "arousal_mean", "arousal mean"),
+    ("valence", "v.mean.sum", "valence.m", "valence_mean", "valence mean", "valence_avg"),
+    ("arousal", "a.mean.sum", "arousal.m", "arousal_mean", "arousal mean", "arousal_avg"),
 )
 _LONGEST_PHRASE = 3
 _SENSE = re.compile(r"\s*\(.*\)$")
@@ -34,15 +30,16 @@ def _columns(header: list[str]) -> list[str]:
 class Lexicon:
     """Valence and arousal per word, on -1 to 1."""
 
-    def __init__(self, path: Path, language: str = "en", scale: Scale | None = None) -> None:
+    def __init__(self, path: Path, language: str = "en", scale: Scales | None = None) -> None:
         header, rows = read_table(
             path, lambda names: len(_columns(names)) == 3, "the columns word, valence and arousal"
         )
         word, *rated = _columns(header)
         values = [[row.number(column) for column in rated] for row in rows]
-        if not scale:
-            refuse_outlier(rows, np.array(values))
-        scales = [scale] * 2 if scale else rating_scales(np.array(values))
+        columns = dict(zip(("valence", "arousal"), np.array(values).T[:, :, None], strict=True))
+        if np.isnan(values).any(axis=1).all():
+            raise AffectError(f"{path}: no row has both ratings.", "bad_table")
+        scales = list((scale or find_scales(rows, columns, "--lexicon-scale")).values())
         plain: dict[str, list[list[float]]] = {}
         senses: dict[str, list[list[float]]] = {}
         for row, pair in zip(rows, values, strict=True):
@@ -50,8 +47,9 @@ class Lexicon:
             rating = [each.normalise(value) for each, value in zip(scales, pair, strict=True)]
             if not entry or math.isnan(sum(rating)):
                 continue
-            if max(map(abs, rating)) > 1:
-                raise row.fault(f"a rating lies outside the scale {scale}.")
+            for value, ends in zip(rating, scales, strict=True):
+                if abs(value) > 1 + 1e-9:
+                    raise row.fault(f"a rating lies outside the scale {ends}.")
             entries = plain if entry == row.text(word) else senses
             entries.setdefault(" ".join(spoken_words(entry)), []).append(rating)
         self._ratings: dict[str, Rating] = {
@@ -79,7 +77,7 @@ class Lexicon:
         return ratings
 
     def statistics(self, words: list[str]) -> list[float] | None:
-        """`STATISTICS`, with unrated words imputed as the paper does."""
+        """Each rating's mean, SD, minimum and maximum, unrated words imputed as in the paper."""
         if not words:
             return None
         pairs = zip(words, self.rate(words), strict=True)

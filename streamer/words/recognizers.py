@@ -10,6 +10,8 @@ from streamer.protocol.events import Word
 from streamer.support.timebase import FRAME_RATE, RATE
 
 _VOSK_LIFETIME = 300 * RATE  # samples of speech
+# Vosk writes its numbers in the locale of the program that hosts it.
+_DECIMAL_COMMA = re.compile(r'("(?:conf|start|end)" *: *-?\d+),(?=\d)')
 
 
 class Decoding(Protocol):
@@ -79,7 +81,7 @@ class _VoskDecoding:
                 end=item["end"] - self._offset,
                 confidence=round(item["conf"], 3),
             )
-            for item in json.loads(result).get("result", [])
+            for item in json.loads(_DECIMAL_COMMA.sub(r"\1.", result)).get("result", [])
             if item["word"] != "[unk]"
         ]
 

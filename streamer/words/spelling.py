@@ -1,9 +1,12 @@
 """Writing text the way a recogniser does."""
 
-import re
 import unicodedata
 
-_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
+import regex
+
+# Combining marks are the vowels of many scripts, and the two joiners stand inside their words.
+_PART = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d]*"
+_WORD = regex.compile(rf"{_PART}(?:'{_PART})*")
 
 
 def spoken_words(text: str) -> list[str]:

@@ -7,23 +7,34 @@ from functools import partial
 import numpy as np
 
 from streamer.errors import AffectError
-from streamer.support.timebase import Floats
+from streamer.support.timebase import RATE, Floats
 from streamer.voice.features import curves, encoder, gamma, hm, moments
-from streamer.voice.features.speech import Speech
+from streamer.voice.features.speech import Speech, trim_silence
 from streamer.voice.frames.tracker import COLUMNS as FRAME_COLUMNS
-from streamer.words.lexicon import STATISTICS
+
+WORD_STATISTICS = tuple(
+    f"{rating}_{kind}"
+    for rating in ("valence", "arousal")
+    for kind in ("mean", "std", "min", "max")
+)
 
 
 @dataclass(frozen=True)
 class FeatureSet:
     """With `curves`, `extract` gives that many contours, and the columns are their principal
-    components. Without `extract`, the values come from the words."""
+    components. Without `extract`, the values come from the words.
+
+    `margin` is the seconds of silence that a whole clip keeps at each end. The papers' contours
+    need some; the encoder is steadier with none.
+    """
 
     name: str
     columns: tuple[str, ...]
     extract: Callable[[Speech], Floats] | None
     curves: int = 0
     emphasis: tuple[float, ...] = ()  # multiplies each standardised column
+    margin: float = 0.1
+    reads_samples: bool = False
 
     @property
     def raw_width(self) -> int:
@@ -38,16 +49,17 @@ _CONTOUR_COMPONENTS = {"contour1": 3, "contour2": 5, "contour3": 6}
 _SETS = {
     item.name: item
     for item in (
-        FeatureSet("encoder", _numbered("encoder_", encoder.WIDTH), Speech.encoded),
+        FeatureSet("encoder", _numbered("encoder_", encoder.WIDTH), Speech.encoded, margin=0),
         FeatureSet("hm", hm.COLUMNS, hm.extract, emphasis=hm.EMPHASIS),
-        FeatureSet("moments", moments.COLUMNS, moments.extract),
+        FeatureSet("moments", moments.COLUMNS, moments.extract, reads_samples=True),
         FeatureSet(
             "fda",
             _numbered("fda_f0_pc", 10) + _numbered("fda_intensity_pc", 10),
             curves.smoothed_pitch_and_intensity,
             curves=2,
+            reads_samples=True,
         ),
-        FeatureSet("text", tuple(f"text_{name}" for name in STATISTICS), None),
+        FeatureSet("text", tuple(f"text_{name}" for name in WORD_STATISTICS), None),
         FeatureSet("gamma", gamma.COLUMNS, gamma.extract),
         FeatureSet("flatness", gamma.FLATNESS_COLUMNS, gamma.extract_flatness),
     )
@@ -77,13 +89,19 @@ def _named(name: str) -> FeatureSet:
 
 
 class Features:
-    """Feature sets joined with ``+``, such as ``gamma+contour3``."""
+    """Feature sets joined with ``+``, such as ``gamma+contour3``.
 
-    def __init__(self, names: str) -> None:
+    `margins` replaces the margins of some sets, with those that a model was trained on.
+    """
+
+    def __init__(self, names: str, margins: dict[str, float] | None = None) -> None:
         self.sets = [
             _named(name) for name in dict.fromkeys(names.lower().replace(" ", "").split("+"))
         ]
         self.name = "+".join(item.name for item in self.sets)
+        self.margins = {
+            item.name: (margins or {}).get(item.name, item.margin) for item in self.sets
+        }
         self.columns = [column for item in self.sets for column in item.columns]
         self.emphasis = np.concatenate(
             [item.emphasis or np.ones(len(item.columns)) for item in self.sets], dtype=np.float32
@@ -98,11 +116,37 @@ class Features:
     def __contains__(self, name: str) -> bool:
         return name in self.spans
 
+    def begin(self, network: encoder.Encoder | None) -> Speech:
+        """For speech that comes in pieces, and is then given to `extract`."""
+        return Speech(network, keep_samples=any(item.reads_samples for item in self.sets))
+
     def extract(self, speech: Speech) -> Floats:
         """The raw vector: curves not yet projected, and NaN for what is not known."""
+        return self._joined(lambda _: speech)
+
+    def extract_clip(
+        self, samples: Floats, network: encoder.Encoder | None
+    ) -> tuple[Floats, Speech]:
+        """The raw vector of a whole clip, trimmed as each set wants, and a measure with frames."""
+        framed = [m for name, m in self.margins.items() if name != "encoder"] or [
+            self.margins["encoder"]
+        ]
+        measured = {
+            margin: Speech.of(
+                trim_silence(samples, round(margin * RATE)),
+                network if self.margins.get("encoder") == margin else None,
+                framed=margin in framed,
+            )
+            for margin in set(self.margins.values())
+        }
+        return self._joined(lambda name: measured[self.margins[name]]), measured[framed[0]]
+
+    def _joined(self, speech_for: Callable[[str], Speech]) -> Floats:
         return np.concatenate(
             [
-                item.extract(speech) if item.extract else np.full(item.raw_width, np.nan)
+                item.extract(speech_for(item.name))
+                if item.extract
+                else np.full(item.raw_width, np.nan)
                 for item in self.sets
             ],
             dtype=np.float32,

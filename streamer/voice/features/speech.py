@@ -13,7 +13,7 @@ ACTIVE_DB = -35  # below this lie pauses, which say more about the room than abo
 
 _PIECE = 10 * RATE  # keeps the work arrays of a long clip in the processor's cache
 _NEAR_PEAK = 0.85
-_TRIM_DB, _TRIM_WINDOW, _TRIM_MARGIN = 32, 5 * HOP, 10 * HOP
+_TRIM_DB, _TRIM_WINDOW = 32, 5 * HOP
 
 
 class Peaks:
@@ -35,11 +35,16 @@ class Peaks:
 
 
 class Speech:
-    """What feature sets read: frames, samples and, with an encoder, its pooled output."""
+    """What feature sets read: frames, samples and, with an encoder, its pooled output.
 
-    def __init__(self, encoder: Encoder | None = None, *, keep_samples: bool = True) -> None:
+    Without `framed` no frames are measured, and without `keep_samples` no samples are kept.
+    """
+
+    def __init__(
+        self, encoder: Encoder | None = None, *, framed: bool = True, keep_samples: bool = True
+    ) -> None:
         self._keep_samples = keep_samples
-        self._tracker = FrameTracker()
+        self._tracker = FrameTracker() if framed else None
         self._pool = EncoderPool(encoder) if encoder else None
         self._rows = [np.zeros((0, len(COLUMNS)), np.float32)]
         self._samples: list[Floats] = []
@@ -47,20 +52,18 @@ class Speech:
         self.length = 0
 
     @classmethod
-    def of_clip(cls, samples: Floats, encoder: Encoder | None = None) -> Self:
-        """A whole clip, without the silence around it.
-
-        The papers' contours need some of that silence. The encoder is steadier with none.
-        """
-        speech = cls(encoder)
-        speech.extend(trim_silence(samples, 0 if encoder else _TRIM_MARGIN))
+    def of(cls, samples: Floats, encoder: Encoder | None = None, *, framed: bool = True) -> Self:
+        """Measured all at once."""
+        speech = cls(encoder, framed=framed)
+        speech.extend(samples)
         speech.finish()
         return speech
 
     def extend(self, samples: Floats) -> None:
         for start in range(0, len(samples), _PIECE):
             piece = samples[start : start + _PIECE]
-            self._rows.append(self._tracker.push(piece))
+            if self._tracker:
+                self._rows.append(self._tracker.push(piece))
             self.peaks.extend(piece)
             if self._pool:
                 self._pool.extend(piece)
@@ -69,7 +72,8 @@ class Speech:
         self.length += len(samples)
 
     def finish(self) -> None:
-        self._rows.append(self._tracker.finish())
+        if self._tracker:
+            self._rows.append(self._tracker.finish())
 
     @property
     def frames(self) -> Floats:

@@ -1,20 +1,22 @@
-"""Opening and closing utterances. Positions are samples at 16 kHz."""
+"""Ways of cutting a signal into utterances. Positions are samples at 16 kHz."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from streamer.support.timebase import RATE
-from streamer.voice.vad.detector import STEP
+from streamer.errors import AffectError
+from streamer.support.timebase import RATE, Floats
+from streamer.voice.vad.detector import STEP, SpeechDetector
 
 PRE_ROLL = int(0.15 * RATE)
 HANGOVER = int(0.12 * RATE)
+MAX_WHOLE_SECONDS = 600
 
-_ONSET, _OFFSET = 0.5, 0.35
+_ONSET, _OFFSET = 0.5, 0.25
 # An utterance opens once the log-odds of speech, less a toll per step, add up to this. That
-# takes 0.13 s of sure speech, the minimum length; the doubtful odds of a sneeze do not get there.
+# takes 0.1 s of sure speech, the minimum length; the doubtful odds of a sneeze do not get there.
 _EVIDENCE = 12.0
-_TOLL = 1.5
-_SUREST = 0.995
+_TOLL = 0.5
+_LEAST_SURE, _SUREST = 0.35, 0.995
 _CUT_SEARCH = 3 * RATE  # before the maximum length, for the quietest point
 
 
@@ -26,53 +28,69 @@ class Closed(NamedTuple):
     end: int
 
 
-class Segmenter:
-    """`settled` is how far the audio surely belongs to the open utterance."""
+Boundary = Opened | Closed
 
-    def __init__(self, min_pause: float, max_utterance: float) -> None:
+
+class Step(NamedTuple):
+    """What is known once the signal has reached `position`.
+
+    `settled` is how far it surely belongs to the open utterance. `pausing` marks the first step
+    at which that is where the utterance will end, unless the speech goes on.
+    """
+
+    position: int
+    level: float
+    boundaries: list[Boundary]
+    settled: int
+    pausing: bool = False
+
+
+class Segmenter(Protocol):
+    """With `includes_silence`, utterances come with whatever silence lay around their speech."""
+
+    includes_silence: bool
+
+    @property
+    def earliest_needed(self) -> int:
+        """While no utterance is open: the earliest that the next one can start."""
+
+    def push(self, samples: Floats) -> list[Step]: ...
+
+    def close(self, available: int) -> list[Boundary]:
+        """End the open utterance, at `available` at the latest."""
+
+
+class VadSegmenter:
+    """An utterance lasts from the first speech to the next pause of `min_pause` seconds."""
+
+    includes_silence = False
+
+    def __init__(self, detector: SpeechDetector, min_pause: float, max_utterance: float) -> None:
+        self._detector = detector
         self._pause = round(min_pause * RATE / STEP) * STEP
         self._longest = int(max_utterance * RATE)
         self._search = min(_CUT_SEARCH, self._longest // 2)
         self._start: int | None = None
         self._evidence = 0.0
-        self._last_speech = self._last_end = 0
+        self._position = self._last_speech = self._last_end = 0
         self._quietest: tuple[float, int] | None = None
         self._is_open = False
-        self.position = 0
-
-    @property
-    def settled(self) -> int:
-        reach = min(self.position, self._last_speech + HANGOVER)
-        return min(reach, self._quietest[1]) if self._quietest else reach
 
     @property
     def earliest_needed(self) -> int:
-        """While no utterance is open: the earliest that the next one can start."""
-        return self.position - PRE_ROLL if self._start is None else self._start
+        return self._position - PRE_ROLL if self._start is None else self._start
 
-    def step(self, probability: float, level: float) -> list[Opened | Closed]:
-        self.position += STEP
-        if self._start is None:
-            if probability < _ONSET:
-                return []
-            self._start = max(self._last_end, self.position - STEP - PRE_ROLL)
-        if probability >= _OFFSET:
-            self._last_speech = self.position
-        elif self.position - self._last_speech >= self._pause:
-            return self.close(self.position)
-        if self._is_open:
-            return self._limit_length(self._start, level)
+    def push(self, samples: Floats) -> list[Step]:
+        return [self.step(*measured) for measured in self._detector.push(samples)]
 
-        sure = min(max(probability, _OFFSET), _SUREST)
-        self._evidence = max(0, self._evidence + math.log(sure / (1 - sure)) - _TOLL)
-        if self._evidence < _EVIDENCE:
-            self._start = max(self._start, self.position - self._search)
-            return []
-        self._is_open = True
-        return [Opened(self._start)]
+    def step(self, probability: float, level: float) -> Step:
+        """Go on by `STEP` samples, which have this probability of speech and this RMS level."""
+        self._position += STEP
+        boundaries = self._boundaries(probability, level)
+        pausing = 0 <= self._position - self._last_speech - HANGOVER < STEP and not self._quietest
+        return Step(self._position, level, boundaries, self._settled(), pausing)
 
-    def close(self, available: int) -> list[Opened | Closed]:
-        """End the open utterance, at `available` at the latest."""
+    def close(self, available: int) -> list[Boundary]:
         was_open, self._is_open = self._is_open, False
         self._start, self._quietest, self._evidence = None, None, 0.0
         if not was_open:
@@ -80,17 +98,69 @@ class Segmenter:
         self._last_end = min(available, self._last_speech + HANGOVER)
         return [Closed(self._last_end)]
 
-    def _limit_length(self, start: int, level: float) -> list[Opened | Closed]:
-        length = self.position - start
+    def _settled(self) -> int:
+        reach = min(self._position, self._last_speech + HANGOVER)
+        return min(reach, self._quietest[1]) if self._quietest else reach
+
+    def _boundaries(self, probability: float, level: float) -> list[Boundary]:
+        if self._start is None:
+            if probability < _ONSET:
+                return []
+            self._start = max(self._last_end, self._position - STEP - PRE_ROLL)
+        if probability >= _OFFSET:
+            self._last_speech = self._position
+        elif self._position - self._last_speech >= self._pause:
+            return self.close(self._position)
+        if self._is_open:
+            return self._limit_length(self._start, level)
+
+        sure = min(max(probability, _LEAST_SURE), _SUREST)
+        self._evidence = max(0, self._evidence + math.log(sure / (1 - sure)) - _TOLL)
+        if self._evidence < _EVIDENCE:
+            self._start = max(self._start, self._position - self._search)
+            return []
+        self._is_open = True
+        return [Opened(self._start)]
+
+    def _limit_length(self, start: int, level: float) -> list[Boundary]:
+        length = self._position - start
         if length >= self._longest - self._search and (
             self._quietest is None or level <= self._quietest[0]
         ):
-            self._quietest = level, self.position
+            self._quietest = level, self._position
         if length + STEP <= self._longest:
             return []
-        cut = self.settled
+        cut = self._settled()
         if self._last_speech - cut < 2 * PRE_ROLL:  # too little follows to be an utterance yet
             return self.close(cut)
         self._start = self._last_end = cut
         self._quietest = None
         return [Closed(cut), Opened(cut)]
+
+
+class WholeSegmenter:
+    """All that comes between two calls of `close` is one utterance."""
+
+    includes_silence = True
+
+    def __init__(self) -> None:
+        self.earliest_needed = self._position = 0
+
+    def push(self, samples: Floats) -> list[Step]:
+        start = self.earliest_needed
+        check_whole_length((self._position + len(samples) - start) / RATE)
+        opening: list[Boundary] = [Opened(start)] if self._position == start else []
+        self._position += len(samples)
+        return [Step(self._position, float(samples.std()), opening, self._position)]
+
+    def close(self, available: int) -> list[Boundary]:
+        start, self.earliest_needed = self.earliest_needed, self._position
+        return [Closed(self._position)] if self._position > start else []
+
+
+def check_whole_length(seconds: float) -> None:
+    if seconds > MAX_WHOLE_SECONDS:
+        raise AffectError(
+            f"A whole may last {MAX_WHOLE_SECONDS} s at most. Let the VAD cut longer audio.",
+            "too_long",
+        )

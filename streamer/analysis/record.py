@@ -1,0 +1,58 @@
+"""What is known of one utterance, from its first sound for as long as it can be revised."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from streamer.protocol.events import Prosody, QualityFlag
+from streamer.scoring.text import RatedText
+from streamer.support.timebase import RATE, Floats
+from streamer.voice.features.speech import Speech
+
+
+@dataclass(frozen=True)
+class Voice:
+    """How it sounded. `features` is the model's raw vector, and None for digital silence."""
+
+    features: Floats | None
+    prosody: Prosody
+    quality: list[QualityFlag]
+
+
+@dataclass(eq=False)
+class UtteranceRecord:
+    """`start` and `end` are seconds of the stream.
+
+    `speech` measures the audio as it comes; a whole clip has none, since it is first trimmed.
+    Both it and the audio go once the utterance has been `published`.
+    """
+
+    id: int
+    channel: int
+    start: float
+    end: float
+    speech: Speech | None
+    length: int = 0
+    voice: Voice | None = None
+    running_text: str | None = None
+    said: RatedText | None = None
+    words_failed: bool = False
+    closed: bool = False
+    published: bool = False
+    _audio: list[Floats] = field(default_factory=list)
+
+    @property
+    def audio(self) -> Floats:
+        if len(self._audio) > 1:
+            self._audio = [np.concatenate(self._audio)]
+        return self._audio[0]
+
+    def extend(self, samples: Floats) -> None:
+        self._audio.append(samples)
+        self.length += len(samples)
+        self.end = round(self.start + self.length / RATE, 3)
+        if self.speech:
+            self.speech.extend(samples)
+
+    def publish(self) -> None:
+        self.published, self.speech, self._audio = True, None, []

@@ -1,0 +1,38 @@
+"""The steady clock and UTC."""
+
+import time
+from datetime import UTC, datetime
+from typing import NamedTuple, Self
+
+# Linux's monotonic clock stops during a suspend, and so does what Python uses on macOS.
+_STEADY_CLOCK = getattr(time, "CLOCK_BOOTTIME", getattr(time, "CLOCK_MONOTONIC", None))
+
+
+def steady_time() -> float:
+    """Seconds on a clock that is never set, and that runs on through a suspend."""
+    return time.monotonic() if _STEADY_CLOCK is None else time.clock_gettime(_STEADY_CLOCK)
+
+
+class Moment(NamedTuple):
+    steady: float
+    utc: float
+
+    @classmethod
+    def at(cls, steady: float) -> Self:
+        """A recent steady time, with the UTC that the system clock now gives it."""
+        # Being interrupted between the two clocks can only make the difference smaller.
+        return cls(steady, steady + max(time.time() - steady_time() for _ in range(2)))
+
+    @classmethod
+    def now(cls) -> Self:
+        return cls.at(steady_time())
+
+
+def iso(utc: float) -> str:
+    return (
+        datetime.fromtimestamp(utc, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    )
+
+
+def parse_iso(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()

@@ -1,0 +1,52 @@
+"""Which columns of a manifest hold a rating."""
+
+import re
+from typing import NamedTuple
+
+_CENTRES = ("mean", "avg", "average", "m", "overall", "consensus", "median")
+# Statistics, and what this product exports. Any other name beside the rating's is a rater's.
+_NOT_A_RATER = re.compile(
+    r"s\.?d|st(an)?d(ard)?|st(d)?dev\w*|dev\w*|sem?|stderr|err\w*|var|variance|iqr|mad|range|spread"
+    r"|min(imum)?|max(imum)?|lo|low(er|est)?|hi|high(er|est)?|upper|ci\d*|interval|[pq]\d\d"
+    r"|n|num\w*|count|sum|total|raters|votes|z|zscore|norm\w*|scaled|rank|weight|mode|diff\w*"
+    r"|(un)?certain\w*|conf|confiden\w*|sure\w*|(dis)?agree\w*|reliab\w*|prob\w*"
+    r"|pred|predict\w*|model|voice|text|rt|time|duration|label|class|bin|notes?|comments?"
+)
+
+
+class RatingColumns(NamedTuple):
+    """`own` is the rating where it has a value, and the mean of the `raters` elsewhere."""
+
+    own: str | None
+    raters: list[str]
+    unused: list[str]
+
+    def describe(self, rating: str) -> str:
+        parts = [f"the column {self.own}"] if self.own else []
+        if self.raters:
+            parts.append(
+                f"{'or else ' * bool(self.own)}the mean of the raters {', '.join(self.raters)}"
+            )
+        unused = f" Not used: {', '.join(self.unused)}." if self.unused else ""
+        return f"{rating.capitalize()} is {', '.join(parts) or 'in no column'}.{unused}"
+
+
+def rating_columns(rating: str, header: list[str]) -> RatingColumns:
+    related = {
+        column: re.findall(r"[^\W_]+", column.replace(rating, " "))
+        for column in header
+        if re.search(rf"^{rating}|[\W_]{rating}\W*$", column)
+    }
+    plain = {
+        column: words
+        for column, words in related.items()
+        if not any(map(_NOT_A_RATER.fullmatch, words))
+    }
+    centres = [
+        c for centre in ([], *([each] for each in _CENTRES)) for c in plain if plain[c] == centre
+    ]
+    own = rating if rating in related else next(iter(centres), None)
+    raters = [
+        c for c, words in plain.items() if c not in centres and not set(words) & set(_CENTRES)
+    ]
+    return RatingColumns(own, raters, [c for c in related if c != own and c not in raters])

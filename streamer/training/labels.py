@@ -1,0 +1,26 @@
+"""Telling which names mean the same emotion."""
+
+import numpy as np
+
+_SPELLINGS = {
+    "anger": "angry ang mad",
+    "boredom": "bored boring bor",
+    "disgust": "disgusted dis",
+    "fear": "fearful afraid scared fea",
+    "happiness": "happy hap joy joyful glad",
+    "neutral": "neu neutrality",
+    "sadness": "sad",
+    "surprise": "surprised sur",
+}
+_NOUNS = {spelling: noun for noun, each in _SPELLINGS.items() for spelling in each.split()}
+
+
+def in_terms_of(labels: np.ndarray, known: list[str]) -> np.ndarray:
+    """`labels` spelt as the `known` ones are. Those that match none stay as they are."""
+    own = {_NOUNS.get(label, label): label for label in reversed(known)}
+    return np.array(
+        [
+            each if each in known else own.get(_NOUNS.get(each, each), each)
+            for each in labels.tolist()
+        ]
+    )

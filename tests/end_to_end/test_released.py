@@ -1,0 +1,60 @@
+"""What earlier releases stored. `release-0.2.0` was made by commit 8e7d6db."""
+
+import shutil
+
+import msgspec
+import pandas as pd
+import pytest
+import soundfile
+
+import streamer
+from streamer import Settings, load_session
+from streamer.support.locations import VOICE_MODEL
+from tests.rigs import (
+    FIXTURE,
+    ROOT,
+    finals,
+    json_lines,
+    recorded_events,
+)
+
+
+def test_a_session_of_format_1_opens_whole():
+    stored = load_session(FIXTURE)
+    assert not stored.problems
+    logged = json_lines((FIXTURE / "events.jsonl").read_text(encoding="utf-8"))
+    for written, read in zip(logged, recorded_events(FIXTURE), strict=True):
+        assert written.items() <= read.items()
+    frame = pd.DataFrame(stored.table())
+    assert len(frame) == len(stored.utterances) >= 2
+    assert frame.valence.dtype == frame.p_anger.dtype == float
+    assert soundfile.info(stored.audio).duration == pytest.approx(stored.duration, abs=0.001)
+
+
+RELEASE = ROOT / "tests/fixtures/release-0.2.0"
+
+
+def test_a_session_with_pending_utterances_exports_as_it_did():
+    assert '"pending"' in (RELEASE / "session/events.jsonl").read_text()
+    then = pd.read_csv(RELEASE / "session.csv")
+    now = pd.DataFrame(load_session(RELEASE / "session").table())[then.columns]
+    assert now.drop(columns="quality").to_dict() == then.drop(columns="quality").to_dict()
+
+
+def test_trained_models_and_a_profile_give_the_scores_that_they_gave(tmp_path):
+    with_encoder = shutil.copytree(RELEASE / "model-encoder", tmp_path / "model")
+    shutil.copy(VOICE_MODEL / "encoder.onnx", with_encoder)  # its own copy was this very file
+    choices = (
+        {"model": RELEASE / "model-hm"},
+        {"model": with_encoder},
+        {"profile": RELEASE / "profile.json"},
+    )
+    for options, then in zip(
+        choices, json_lines((RELEASE / "scores.jsonl").read_text()), strict=True
+    ):
+        events = streamer.analyze(
+            FIXTURE / "audio.wav", streamer.Engine(**options), Settings(whole=True)
+        )
+        (now,) = finals(msgspec.to_builtins(list(events)))
+        for name in ("voice", "valence_interval", "emotions"):
+            assert now[name] == pytest.approx(then[name], abs=0.005)

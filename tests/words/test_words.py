@@ -1,0 +1,152 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import psutil
+import pytest
+
+from streamer import Engine
+from streamer.audio.conditioning import OffsetFilter
+from streamer.support.downloads import VOSK_ENGLISH
+from tests.rigs import (
+    affect,
+    finals,
+    json_lines,
+    of_type,
+    pcm,
+    receive_until,
+    running,
+    utterances,
+)
+
+
+@pytest.fixture(scope="module")
+def sphinx(lexicon_file):
+    return Engine(asr="sphinx", lexicon=lexicon_file)
+
+
+def test_our_vosk_words_and_times_are_those_of_vosk_itself(korean_model, speech):
+    import vosk
+
+    ours = utterances(speech, Engine(asr="vosk", vosk_model=korean_model, language="ko"))
+    model, heard = vosk.Model(str(korean_model)), OffsetFilter().push(speech)
+    recognizer, fed = vosk.KaldiRecognizer(model, 16000), 0
+    recognizer.SetWords(True)
+    assert sum(len(utterance.words) for utterance in ours) > 3
+    for utterance in ours:
+        # Events give whole milliseconds, which are whole samples too.
+        audio = pcm(heard[round(utterance.start * 16000) : round(utterance.end * 16000)])
+        blocks = [audio[start : start + 3200] for start in range(0, len(audio), 3200)]
+        results = [recognizer.Result() for block in blocks if recognizer.AcceptWaveform(block)]
+        theirs = [
+            word
+            for result in [*results, recognizer.FinalResult()]
+            for word in json.loads(result).get("result", [])
+        ]
+        assert [word.word for word in utterance.words] == [word["word"] for word in theirs]
+        times = np.array([[word.start, word.end] for word in utterance.words])
+        times += fed - utterance.start
+        fed += len(audio) / 32000
+        assert times.ravel() == pytest.approx(
+            [word[end] for word in theirs for end in ("start", "end")], abs=0.001
+        )
+        assert utterance.text_scores is None  # another language, with no lexicon of its own
+
+
+def test_auto_falls_back_to_sphinx_and_says_so_in_one_line(speech_file):
+    done = affect("analyze", speech_file)
+    (line,) = done.stderr.splitlines()
+    assert "PocketSphinx" in line
+    assert "Warriner" in line
+    events = json_lines(done.stdout)
+    assert (events[0]["recognizer"], events[0]["lexicon"]) == ("sphinx", None)
+    assert "station" in finals(events)[1]["text"]
+
+
+def test_another_language_is_scored_on_the_voice_alone(speech_file):
+    events = json_lines(affect("analyze", speech_file, "--language", "da").stdout)
+    assert [each["words_status"] for each in finals(events)] == ["none", "none"]
+
+
+def test_glad_and_bitter_words_in_one_voice_differ_in_valence(demo, sphinx):
+    found = utterances(demo, sphinx)
+    glad, bitter, plain = found[2], found[5], found[1]
+    assert glad.valence - glad.voice.valence > 0.1
+    assert bitter.valence - bitter.voice.valence < -0.1
+    assert glad.valence - bitter.valence > 0.3
+    assert glad.emotions["happiness"] > glad.emotions["anger"]
+    assert bitter.emotions["happiness"] < bitter.emotions["anger"]
+    assert plain.valence == plain.voice.valence
+    assert next(word.valence for word in glad.words if word.word == "happy") == 1
+    assert all(u.start <= word.start < word.end <= u.end for u in found for word in u.words)
+
+
+def test_words_do_not_depend_on_earlier_streams(speech, sphinx):
+    first = utterances(speech, sphinx)
+    utterances(speech[::-1] * 0.1, sphinx)
+    assert [each.words for each in utterances(speech, sphinx)] == [each.words for each in first]
+
+
+def test_private_events_show_nothing_of_the_words(demo, sphinx):
+    private, voice_alone = utterances(demo, sphinx, private=True), utterances(demo)
+    assert {(e.text, e.words, e.text_scores, e.words_status) for e in private} == {
+        (None, None, None, "private")
+    }
+    assert [(e.valence, e.emotions) for e in private] == [
+        (e.valence, e.emotions) for e in voice_alone
+    ]
+
+
+def test_vosk_is_understood_in_a_program_with_a_german_locale(
+    require, korean_model, speech_file, tmp_path
+):
+    make = ["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8"]
+    require(shutil.which("localedef") and not subprocess.run(make).returncode, "locales")
+    program = f"""import locale, streamer
+locale.setlocale(locale.LC_ALL, "de_DE.UTF-8")
+engine = streamer.Engine(asr="vosk", vosk_model={str(korean_model)!r}, language="ko")
+events = streamer.analyze({str(speech_file)!r}, engine)
+print(*[word.end for e in events if e.type == "utterance" for word in e.words])"""
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program], env=os.environ | {"LOCPATH": str(tmp_path)}
+    )
+    ends = list(map(float, printed.split()))
+    assert ends == sorted(ends)
+    assert 8 < ends[-1] < 9.5
+
+
+@pytest.mark.parametrize(
+    "command", [["analyze", "-"], ["monitor", "--json", "--port", 0, "--input", "-"]]
+)
+def test_auto_goes_on_without_a_cached_vosk_model_that_does_not_load(
+    speech_file, tmp_path, command
+):
+    (tmp_path / VOSK_ENGLISH.name / "am").mkdir(parents=True)
+    (tmp_path / VOSK_ENGLISH.name / "am/final.mdl").write_text("damaged")
+    options = {"env": os.environ | {"AFFECT_CACHE_DIR": str(tmp_path)}, "text": False}
+    done = affect(*command, input=speech_file.read_bytes(), **options)
+    assert "station" in finals(json_lines(done.stdout))[1]["text"]
+    assert b"Vosk cannot load" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["crash", "hang"])
+def test_a_failing_recogniser_costs_only_the_words(speech, blow):
+    with running("serve", "--asr", "sphinx") as server, server.open("/stream") as stream:
+
+        def hear():
+            stream.send(pcm(speech))
+            return receive_until(stream, lambda events: len(finals(events)) == 2)
+
+        assert [each["words_status"] for each in finals(hear())] == ["final", "final"]
+        for child in psutil.Process(server.process.pid).children():
+            if "spawn_main" in " ".join(child.cmdline()):
+                child.send_signal(blow)
+        events = hear()
+    failed, recovered = finals(events)
+    assert (failed["words_status"], failed["valence"]) == ("failed", failed["voice"]["valence"])
+    assert of_type(events, "warning")[0]["code"] == "recognizer_failed"
+    assert "station" in recovered["text"]
