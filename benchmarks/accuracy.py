@@ -28,7 +28,14 @@ def own_corpus(data):
 SECTIONS = (
     *(front_end.pitch, front_end.segmentation, listeners.voice, listeners.groups),
     *(listeners.robustness, listeners.ordinary_talk, listeners.honesty, listeners.profiles),
-    *(own_corpus, words.text, words.delexicalising),
+    *(
+        own_corpus,
+        words.text,
+        words.recognition,
+        words.invention,
+        words.fusion,
+        words.delexicalising,
+    ),
 )
 
 if __name__ == "__main__":

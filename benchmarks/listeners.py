@@ -37,7 +37,7 @@ def voice(data):
     rows = [
         ["default", *agreement(items, as_recorded(data))],
         ["`--model hm`", *agreement(items, whole(clips, Engine(model="hm")))],
-        ["default, recogniser on", *agreement(items, whole(clips, Engine(asr="sphinx")))],
+        ["default, with PocketSphinx", *agreement(items, whole(clips, Engine(asr="sphinx")))],
         [
             "default, delexicalised",
             *agreement(items, whole(map(without_words, clips))),

@@ -40,8 +40,8 @@ def _closing_frames(samples):
 
 
 async def _stream(server, samples, closing, delay, paced=True):
-    """The delays of its utterances and of their words, and whether any event was lost."""
-    data, sent, seqs, delays, words = pcm(samples), [], [], [], []
+    """The delays of its utterances, and whether any event was lost."""
+    data, sent, seqs, delays = pcm(samples), [], [], []
     await asyncio.sleep(delay)
     async with _open(server, "/stream") as socket:
 
@@ -57,12 +57,10 @@ async def _stream(server, samples, closing, delay, paced=True):
         async for message in socket:
             now, event = time.monotonic(), json.loads(message)
             seqs += [event["seq"]] if "seq" in event else []
-            if event["type"].startswith("utterance") and event["id"] < len(closing):
-                waited = now - sent[closing[event["id"]]]
-                delays += [waited] * (event["type"] == "utterance")
-                words += [waited] * (event["words_status"] == "final")
+            if event["type"] == "utterance" and event["id"] < len(closing):
+                delays.append(now - sent[closing[event["id"]]])
         await sending
-    return delays, words, seqs != list(range(len(seqs))) or len(delays) != len(closing)
+    return delays, seqs != list(range(len(seqs))) or len(delays) != len(closing)
 
 
 def _p95(seconds):
@@ -86,14 +84,13 @@ def streams(data):
     def row(count, asr, fast=0):
         with running("serve", "--asr", asr, "--max-streams", 100) as server:
             time.sleep(1 if asr == "none" else 6)
-            delays, words, lost = zip(*asyncio.run(load(server, count, fast)), strict=True)
+            delays, lost = zip(*asyncio.run(load(server, count, fast)), strict=True)
         return [
             count,
             fast,
             asr,
             sum(lost),
             _p95(np.concatenate(delays)),
-            _p95(np.concatenate(words)),
         ]
 
     table(
@@ -103,9 +100,17 @@ def streams(data):
             "recogniser",
             "streams that lost events",
             "utterance p95, ms",
-            "words p95, ms",
         ],
-        (row(*case) for case in ((40, "none"), (20, "none", 2), (8, "sphinx"), (12, "sphinx"))),
+        (
+            row(*case)
+            for case in (
+                (40, "none"),
+                (20, "none", 2),
+                (8, "sphinx"),
+                (8, "moonshine"),
+                (16, "moonshine"),
+            )
+        ),
     )
 
 

@@ -1,19 +1,17 @@
 """Make demo.opus: synthetic speech from Piper's public-domain LJSpeech voice.
 
-Needs `pip install piper-tts huggingface_hub`. Piper is GPL, and is no part of the product.
+Run it with `PYTHONPATH=models` and the `recipe` extra.
 """
 
 from pathlib import Path
 
 import numpy as np
-import soxr
-from huggingface_hub import hf_hub_download
-from piper import PiperVoice, SynthesisConfig
 
+from recipe.spoken_sentences import speak
 from streamer.audio.encoding import write_audio
 from streamer.support.timebase import RATE
 
-VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+VOICE = "en_US-ljspeech-medium"
 
 # Each line with its pitch and its pace, as factors.
 LINES = [
@@ -30,19 +28,10 @@ LINES = [
 ]
 
 
-def speak(voice: PiperVoice, text: str, pitch: float, pace: float) -> np.ndarray:
-    """Piper has no pitch control, so it speaks slower and is then played faster."""
-    chunks = list(voice.synthesize(text, SynthesisConfig(length_scale=pitch / pace, volume=0.5)))
-    audio = np.concatenate([chunk.audio_float_array for chunk in chunks])
-    return soxr.resample(audio, chunks[0].sample_rate * pitch, RATE).astype(np.float32)
-
-
 def main() -> None:
-    hf_hub_download("rhasspy/piper-voices", f"{VOICE}.json")
-    voice = PiperVoice.load(hf_hub_download("rhasspy/piper-voices", VOICE))
     pause = np.zeros(int(0.9 * RATE), np.float32)
     audio = np.concatenate(
-        [*(part for line in LINES for part in (pause, speak(voice, *line))), pause]
+        [*(part for line in LINES for part in (pause, speak(VOICE, *line))), pause]
     )
     audio += np.random.default_rng(0).normal(0, 2e-4, len(audio)).astype(np.float32)  # a quiet room
     write_audio(Path(__file__).with_name("demo.opus"), [audio], bit_rate=40_000)

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import pytest
 import soundfile
 from hypothesis import HealthCheck, settings
 
-from streamer import Engine
+from streamer import AffectError, Engine
 from streamer.audio.clips import read_clip
+from streamer.support.downloads import MOONSHINE, obtain
 from streamer.support.locations import DEMOS
 from streamer.voice.warmup import warm_up
 from tests import rigs
@@ -45,11 +47,30 @@ def require(pytestconfig):
 
 @pytest.fixture(scope="session", autouse=True)
 def _isolated(tmp_path_factory):
-    """No test touches the network or the user's cache."""
+    """No test touches the network or the user's cache, but to get Moonshine."""
     for name in [name for name in os.environ if name.startswith("AFFECT_")]:
         del os.environ[name]
     os.environ |= {"AFFECT_OFFLINE": "1", "AFFECT_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))}
     warm_up()
+
+
+@pytest.fixture(scope="session")
+def with_moonshine(require):
+    """An environment in which Moonshine is found. It is downloaded once, into the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("AFFECT_OFFLINE", "AFFECT_CACHE_DIR"):
+            patch.delenv(name)
+        files = []
+        with suppress(AffectError):
+            files = list(map(obtain, MOONSHINE))
+    return os.environ | {"AFFECT_DATA_DIR": str(require(files, "Moonshine")[-1].parent)}
+
+
+@pytest.fixture(scope="session")
+def moonshine(with_moonshine, lexicon_file):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AFFECT_DATA_DIR", with_moonshine["AFFECT_DATA_DIR"])
+        return Engine(asr="moonshine", lexicon=lexicon_file)
 
 
 @pytest.fixture(scope="session")

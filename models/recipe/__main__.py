@@ -5,11 +5,19 @@ from pathlib import Path
 from streamer.support.locations import MODELS, private_cache
 from streamer.support.progress import show_messages
 
-STEPS = ("vad", "encoder", "voice", "lexicon", "sentence")
+STEPS = ("vad", "encoder", "voice", "lexicon", "sentence", "word_times", "fusion")
 
 
 def main() -> None:
-    from recipe import lexicon_model, sentence_model, speech_encoder, vad_model, voice_models
+    from recipe import (
+        fusion_model,
+        lexicon_model,
+        sentence_model,
+        speech_encoder,
+        vad_model,
+        voice_models,
+        word_times_model,
+    )
 
     parser = argparse.ArgumentParser(description="Rebuild the shipped models.")
     parser.add_argument("data", type=Path, help="the folder of corpora")
@@ -26,6 +34,10 @@ def main() -> None:
         "voice": lambda: voice_models.build(data, work, MODELS),
         "lexicon": lambda: lexicon_model.build(data, MODELS / "lexicon"),
         "sentence": lambda: sentence_model.build(data, work, MODELS / "sentence"),
+        "word_times": lambda: word_times_model.build(
+            data, MODELS / "word_times/weights.safetensors"
+        ),
+        "fusion": lambda: fusion_model.build(data, work),
     }
     for step in options.steps or STEPS:
         logging.getLogger("recipe").info("Building: %s", step)

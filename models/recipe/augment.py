@@ -22,7 +22,7 @@ Random = np.random.Generator
 
 
 def speech_span(samples: Floats) -> slice:
-    """Where a studio clip's speech is. Rumble hides this from `trim_silence` in quiet clips."""
+    """Where a studio clip's speech is. Rumble hides this from the product's own in quiet clips."""
     band = signal.sosfilt(_TELEPHONE, samples)[: len(samples) // HOP * HOP].reshape(-1, HOP)
     power = ndimage.uniform_filter1d(np.square(band).mean(axis=1), 5)
     floor = np.clip(8 * np.quantile(power, 0.1), power.max() / 3000, power.max() / 20)

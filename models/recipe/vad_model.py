@@ -18,7 +18,7 @@ from streamer.voice.vad.detector import CONTEXT, STEP, AudibleWindows
 
 _SCENES, _EPOCHS, _BATCH, _RATE = 9000, 5, 32, 4e-4
 _TAKEN_FOR_SPEECH = -1.0  # log-odds; the clips hold nothing else, so doubt means a faint voice
-_TUNED_SHARE = 0.6  # the rest stays Silero's, which has heard far more kinds of sound
+_TUNED_SHARE = 0.8  # the rest stays Silero's, which has heard far more kinds of sound
 
 
 class SileroNetwork(nn.Module):

@@ -35,6 +35,7 @@ _PRIOR = {
 }
 _PULL = 6.0
 # Odds calibrated on the training corpora are far too sure on any other. No label changes by this.
+_MARGINS = {"hm": 0.0}  # both models agree better with listeners without the silence
 _SOFTENING = 0.2
 _NORMAL_80 = 1.2816  # standard deviations; steadier than a quantile of so few clips
 
@@ -101,7 +102,7 @@ def measure(
         work / f"takes-{hashlib.sha256(encoder.read_bytes() + names.encode()).hexdigest()[:12]}.npy"
     )
     if not cached.exists():
-        measurer = _Measurer(data, Extractor(Features("hm+encoder"), encoder))
+        measurer = _Measurer(data, Extractor(Features("hm+encoder", _MARGINS), encoder))
         np.save(cached, np.array(list(map_in_parallel(measurer, takes, jobs))))
     return np.load(cached)
 
@@ -181,7 +182,7 @@ def _set_intervals(model: Model, data: Path, encoder: Path) -> None:
 def build(data: Path, work: Path, models: Path) -> None:
     encoder, takes = models / "voice" / ENCODER_FILE, training_takes(data)
     raw = measure(takes, data, work, encoder)
-    both, paper = Features("hm+encoder"), Features("hm")
+    both, paper = Features("hm+encoder", _MARGINS), Features("hm", _MARGINS)
     fixed = {"valence": (0.8, 0.2), "arousal": (0.15, 0.1), "emotion": (0.5, 0.3)}
     default = _fit(
         "voice",

@@ -45,6 +45,7 @@ class Engine:
         lexicon: A table of words with their valence and arousal.
         lexicon_scale: The ends of its rating scale, such as ``"1:9"``.
         language: The language that is spoken.
+        running_words: Whether estimates should have words. Without them, `auto` needs no Vosk.
 
     Raises:
         AffectError: If something that was asked for by name cannot be used.
@@ -60,6 +61,7 @@ class Engine:
         lexicon: AnyPath | None = None,
         lexicon_scale: str | None = None,
         language: str = "en",
+        running_words: bool = True,
     ) -> None:
         self.model = load_model(model)
         self.scorer = Scorer(
@@ -72,6 +74,7 @@ class Engine:
             _path(lexicon),
             language,
             scale,
+            running_words=running_words,
         )
         self.encoder = Encoder(self.model.encoder_path) if self.model.encoder_path else None
         self.vad = Network(MODELS / "vad/vad.onnx")
@@ -105,8 +108,8 @@ class Engine:
         if listens_along not in self._recognizers:
             try:
                 self._recognizers[listens_along] = Recognizers(self.words, listens_along)
-            except AffectError:
-                if not (lesser := self.words.without_vosk()):
+            except AffectError as error:
+                if not (lesser := self.words.after(str(error))):
                     raise
                 self.words = lesser
                 log.warning(lesser.missing)

@@ -28,6 +28,7 @@ from streamer.words.transcript import Request, Transcriber, Transcript
 Kind = TypeVar("Kind", bound=Scored)
 
 REVISABLE = 1000  # the latest utterances, whose features are kept for a better transcript
+_NOT_ENGLISH = "The speech is not clear English, so its words are left out. Check --language."
 
 
 class Utterances:
@@ -43,6 +44,7 @@ class Utterances:
         self._unpublished: dict[int, UtteranceRecord] = {}
         self._published: deque[UtteranceRecord] = deque(maxlen=REVISABLE)
         self._count = 0
+        self._told_of_language = False
 
     @property
     def any_open(self) -> bool:
@@ -61,12 +63,12 @@ class Utterances:
 
     def extend(self, record: UtteranceRecord, samples: Floats) -> None:
         record.extend(samples)
-        if self._transcriber and self._engine.words.listens_along(self._settings.estimates):
+        if self._transcriber and self._transcriber.listens_along:
             self._transcriber.submit(Request("hear", record.id, samples))
 
     def prepare(self, record: UtteranceRecord) -> None:
         """The utterance may be over: let the recogniser begin."""
-        if self._engine.words.hears_whole:
+        if self._transcriber and self._transcriber.works_ahead:
             self._ask("prepare", record)
 
     def estimate(self, record: UtteranceRecord) -> Estimate:
@@ -116,7 +118,7 @@ class Utterances:
 
     def _ask(self, action: Literal["prepare", "finish"], record: UtteranceRecord) -> None:
         if self._transcriber:
-            wanted = self._engine.words.hears_whole and not record.said
+            wanted = self._transcriber.hears_whole and not record.said
             samples = record.audio if wanted else record.audio[:0]
             self._transcriber.submit(Request(action, record.id, samples))
 
@@ -131,8 +133,12 @@ class Utterances:
             record.words_failed = True
             warning = Notice(code="recognizer_failed", message=transcript.failure)
             return [self._publish(record), warning]
-        record.said = self._engine.text.rate(transcript.text, transcript.words)
-        return [self._publish(record)]
+        record.said = record.said or self._engine.text.rate(transcript.text, transcript.words)
+        events: list[Event] = [self._publish(record)]
+        if transcript.seems_foreign and not self._told_of_language:
+            self._told_of_language = True
+            events.append(Notice(code="not_english", message=_NOT_ENGLISH))
+        return events
 
     def _measure(self, record: UtteranceRecord) -> None:
         features, speech, raw = self._engine.model.features, record.speech, None
@@ -153,6 +159,9 @@ class Utterances:
     def _event(self, kind: type[Kind], record: UtteranceRecord) -> Kind:
         voice, said = record.voice, record.said
         assert voice
+        scores, is_mixed = Scores(), False
+        if voice.features is not None:
+            scores, is_mixed = self._engine.scorer.score(voice.features, said)
         event = kind(
             id=record.id,
             source=self._source,
@@ -160,14 +169,10 @@ class Utterances:
             start=record.start,
             end=record.end,
             prosody=voice.prosody,
-            quality=voice.quality,
+            quality=voice.quality + ["mixed"] * is_mixed,
             words_status=self._status(record),
             text=None if record.published else record.running_text,
-            **asdict(
-                Scores()
-                if voice.features is None
-                else self._engine.scorer.score(voice.features, said)
-            ),
+            **asdict(scores),
         )
         if said:
             event.text, event.text_scores = said.text, said.scores

@@ -51,7 +51,9 @@ class FeatureOptions:
         if "text" not in features:
             return extractor
         scales, asr = parse_scales(words.lexicon_scale), "none" if transcribed else words.asr
-        choice = choose_words(asr, words.vosk_model, words.lexicon, words.language, scales)
+        choice = choose_words(
+            asr, words.vosk_model, words.lexicon, words.language, scales, running_words=False
+        )
         if not transcribed and not choice.recognizer:
             raise AffectError(
                 "The text features need a text column in the manifest, or a recogniser.", "usage"

@@ -45,7 +45,7 @@ def analyze(
     from streamer.voice.warmup import warm_up
 
     settings = analysis.settings(estimates=False, whole=whole)
-    engine = tuple(analysis.engine_arguments(words).items())
+    engine = (*analysis.engine_arguments(words).items(), ("running_words", False))
     job = Job(engine, settings, analysis.recording(), raw.layout(), track)
     found = survey(paths, raw=bool(job.raw))
     if missing := shared_engine(engine).words.missing:

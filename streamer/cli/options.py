@@ -78,7 +78,7 @@ class WordOptions(LexiconOptions):
         vosk_model: An unpacked Vosk model.
     """
 
-    asr: Literal["auto", "vosk", "sphinx", "none"] = "auto"
+    asr: Literal["auto", "moonshine", "vosk", "sphinx", "none"] = "auto"
     vosk_model: Path | None = None
 
 

@@ -30,10 +30,10 @@ def devices() -> None:
 
 
 def download() -> int:
-    from streamer.support.downloads import VOSK_ENGLISH, WARRINER, obtain
+    from streamer.support.downloads import MOONSHINE, VOSK_ENGLISH, WARRINER, obtain
 
     failed = False
-    for item in (VOSK_ENGLISH, WARRINER):
+    for item in (*MOONSHINE, VOSK_ENGLISH, WARRINER):
         try:
             print(f"{obtain(item)} (licence: {item.licence})")
         except AffectError as error:

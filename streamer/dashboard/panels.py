@@ -1,5 +1,7 @@
 """The dashboard's text."""
 
+import string
+
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
@@ -122,13 +124,12 @@ def utterance_line(each: Scored, several: bool = False) -> Text:
     )
     if each.quality and not isinstance(each, Estimate):
         line.append(f"({', '.join(each.quality)}) ", "yellow")
-    for word in each.words or ():
-        strong = abs(word.valence or 0) >= 0.4
-        line.append(
-            printable(word.word) + " ",
-            f"bold {'green' if (word.valence or 0) > 0 else 'red'}" * strong,
-        )
-    if isinstance(each, Estimate) or each.words_status == "pending":
+    ratings = {word.word: word.valence or 0 for word in each.words or ()}
+    for written in (each.text or "").split() if each.words else ():
+        valence = ratings.get(written.lower().strip(string.punctuation), 0)
+        style = f"bold {'green' if valence > 0 else 'red'}" if abs(valence) >= 0.4 else ""
+        line.append(printable(written) + " ", style)
+    if not each.words and (isinstance(each, Estimate) or each.words_status == "pending"):
         line.append(printable(each.text or "") + " …", "italic")
     elif each.words_status in ("failed", "private"):
         line.append(f"(words {each.words_status})", "dim")

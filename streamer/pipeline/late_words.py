@@ -14,12 +14,17 @@ PATIENCE_SECONDS = 10.0  # that a live utterance waits for its words
 class LateWords:
     """Carries the analyzer's `mailbox` to the process and back. `wake` is called from there."""
 
-    def __init__(self, process: RecognizerProcess, wake: Callable[[], object]) -> None:
+    def __init__(
+        self, process: RecognizerProcess, wake: Callable[[], object], *, running_words: bool
+    ) -> None:
         def on_words() -> None:
             self._arrived.set()
             wake()
 
-        self.mailbox = Mailbox()
+        self.mailbox = Mailbox(
+            listens_along=process.choice.listens_along(running_words),
+            hears_whole=process.choice.hears_whole,
+        )
         self._arrived = threading.Event()
         self._process, self._choice = process, process.choice
         self._line = process.transcriber(on_words)

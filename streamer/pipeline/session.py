@@ -78,7 +78,11 @@ class RunningSession:
         with ExitStack() as cleanup:
             cleanup.callback(self._outlet.close)
             cleanup.callback(source.close)
-            self._words = LateWords(recognizer, source.interrupt) if recognizer else None
+            self._words = (
+                LateWords(recognizer, source.interrupt, running_words=settings.estimates)
+                if recognizer
+                else None
+            )
             if self._words:
                 cleanup.callback(self._words.close)
             self.analyzer = Analyzer(

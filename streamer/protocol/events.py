@@ -16,7 +16,7 @@ PROTOCOL = 1
 Seconds = Annotated[float, Meta(description="Seconds of audio from the stream's start.")]
 # These two stay open, so that a value from a later release does not cost its utterance.
 WordsStatus = Annotated[str, Meta(examples=["final", "pending", "none", "failed", "private"])]
-QualityFlag = Annotated[str, Meta(examples=["short", "clipped", "noisy"])]
+QualityFlag = Annotated[str, Meta(examples=["short", "clipped", "noisy", "mixed"])]
 
 
 class Word(Struct, kw_only=True):

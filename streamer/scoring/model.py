@@ -25,7 +25,7 @@ RATINGS: tuple[Target, ...] = ("valence", "arousal")
 
 
 class Head(msgspec.Struct, kw_only=True):
-    """One target's machine. A rating has an 80% `interval`.
+    """One target's machine. A rating has an 80% `interval`, and is `usual` for ordinary speech.
 
     The emotion has `labels`, a `sharpness` that calibrates their odds, and their log `prior`. With
     `places` on the valence-arousal plane, it is drawn by `pull` to the label nearest the ratings.
@@ -35,6 +35,7 @@ class Head(msgspec.Struct, kw_only=True):
     gamma: float
     cost: float
     interval: float | None = None
+    usual: float = 0.0
     labels: list[str] = []
     sharpness: float = 1.0
     prior: list[float] = []

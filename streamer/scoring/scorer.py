@@ -1,17 +1,17 @@
 """Scoring an utterance: the model, the person's profile and the words together."""
 
+import math
+
 import numpy as np
 from msgspec import Struct, field
-from msgspec.structs import astuple
 
 from streamer.protocol.events import VoiceScores
-from streamer.scoring.fusion import bounded, fuse
-from streamer.scoring.model import RATINGS, Head, Model, Target, softmax
+from streamer.scoring.fusion import Fused, bounded, fuse, shipped_weights
+from streamer.scoring.labels import with_words
+from streamer.scoring.model import RATINGS, Model, Target, softmax
 from streamer.scoring.profile import Profile
 from streamer.scoring.text import RatedText
 from streamer.support.timebase import Floats
-
-_WORDS_PULL = 2  # they are new evidence, which the voice's own ratings are not
 
 
 class Scores(Struct, kw_only=True):
@@ -30,29 +30,38 @@ class Scorer:
     def __init__(self, model: Model, profile: Profile | None = None) -> None:
         self.model = model
         self._offsets = profile.offsets if profile else {}
+        self._fusion = shipped_weights()
+        heads = {} if profile else model.info.heads  # a profile makes the usual voice zero
+        valence, arousal = (heads[name].usual if name in heads else 0.0 for name in RATINGS)
+        self._usual = valence, arousal
 
-    def score(self, raw: Floats, said: RatedText | None = None) -> Scores:
+    def score(self, raw: Floats, said: RatedText | None = None) -> tuple[Scores, bool]:
+        """The scores, and whether the voice and the words clearly disagree."""
         outputs = self._outputs(raw)
-        final = voice = self._ratings(outputs)
+        voice = self._ratings(outputs)
+        fused = Fused(voice)
         if said and "text" not in self.model.features:
-            final = fuse(voice, said.scores)
-            if (emotion := self.model.info.heads.get("emotion")) and emotion.places:
-                outputs["emotion"] = _steered(emotion, outputs["emotion"], voice, final)
+            fused = fuse(voice, said.scores, self._usual, self._fusion)
         elif said and said.statistics:  # this model weighs the words itself
             outputs = self._outputs(self.model.features.with_text(raw, said.statistics))
-            final = self._ratings(outputs)
+            fused = Fused(self._ratings(outputs))
 
-        scores = Scores(voice=voice, valence=final.valence, arousal=final.arousal)
+        scores = Scores(voice=voice, valence=fused.ratings.valence, arousal=fused.ratings.arousal)
         for target, head in self.model.info.heads.items():
             if target == "emotion":
-                shares = np.round(softmax(outputs[target]).astype(float), 4).tolist()
-                scores.emotions = dict(zip(head.labels, shares, strict=True))
-                scores.emotion = head.labels[int(np.argmax(shares))]
+                shares = softmax(outputs[target])
+                if said and head.places and fused.ratings != voice:
+                    shares = with_words(head, shares, fused, said.unpleasant_odds)
+                rounded = np.round(shares.astype(float), 4).tolist()
+                scores.emotions = dict(zip(head.labels, rounded, strict=True))
+                scores.emotion = head.labels[int(np.argmax(rounded))]
             elif head.interval is not None:
                 value = getattr(scores, target)
-                ends = bounded(value - head.interval), bounded(value + head.interval)
-                setattr(scores, f"{target}_interval", ends)
-        return scores
+                reach = math.hypot(head.interval, fused.conflict / 2 * (target == "valence"))
+                setattr(
+                    scores, f"{target}_interval", (bounded(value - reach), bounded(value + reach))
+                )
+        return scores, fused.conflict > 0
 
     def _outputs(self, raw: Floats) -> dict[Target, Floats]:
         return {
@@ -65,11 +74,3 @@ class Scorer:
         return VoiceScores(
             **{name: bounded(float(outputs[name][0])) for name in RATINGS if name in outputs}
         )
-
-
-def _steered(head: Head, odds: Floats, voice: VoiceScores, final: VoiceScores) -> Floats:
-    """The voice says whether there is an emotion; the words help to say which."""
-    before, after = head.attraction(np.array([astuple(voice), astuple(final)]))
-    steered, felt = odds + _WORDS_PULL * (after - before), np.array(head.labels) != "neutral"
-    steered += np.logaddexp.reduce(odds[felt]) - np.logaddexp.reduce(steered[felt])
-    return np.where(felt, steered, odds)

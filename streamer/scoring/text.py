@@ -7,6 +7,7 @@ import numpy as np
 
 from streamer.protocol.events import TextScores, Word
 from streamer.scoring.fusion import bounded, trust
+from streamer.scoring.labels import unpleasant_odds
 from streamer.scoring.model import Model
 from streamer.support.locations import MODELS
 from streamer.words.lexicon import Lexicon
@@ -20,6 +21,7 @@ class RatedText(NamedTuple):
     words: list[Word]
     scores: TextScores | None
     statistics: list[float] | None
+    unpleasant_odds: dict[str, float]
 
 
 class TextScorer:
@@ -32,6 +34,7 @@ class TextScorer:
             from streamer.scoring.sentences import SentenceModel
 
             self._sentences = SentenceModel()
+            unpleasant_odds([])  # loads its cues
         elif lexicon:
             self._svr = Model.load(MODELS / "lexicon")
         if lexicon:
@@ -49,14 +52,15 @@ class TextScorer:
 
     def rate(self, text: str, words: list[Word]) -> RatedText:
         spoken = [" ".join(spoken_words(each.word)) for each in words]
-        said = self.score(spoken_words(text))
+        said = self.score(written := spoken_words(text))
+        odds = unpleasant_odds(written) if self._sentences else {}
         scores = TextScores(valence=said[0], arousal=said[1], weight=trust(words)) if said else None
         if not self._lexicon:
-            return RatedText(text, words, scores, None)
+            return RatedText(text, words, scores, None, odds)
         rated = [
             msgspec.structs.replace(word, valence=bounded(rating[0]), arousal=bounded(rating[1]))
             if rating
             else word
             for word, rating in zip(words, self._lexicon.rate(spoken), strict=True)
         ]
-        return RatedText(text, rated, scores, self._lexicon.statistics(spoken))
+        return RatedText(text, rated, scores, self._lexicon.statistics(spoken), odds)

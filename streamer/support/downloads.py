@@ -19,10 +19,11 @@ class Download(NamedTuple):
     url: str
     sha256: str
     licence: str
+    folder: str = ""
 
     @property
     def file_name(self) -> str:
-        return self.url.rsplit("/", 1)[1]
+        return f"{self.folder}{self.url.rsplit('/', 1)[1]}"
 
     @property
     def name(self) -> str:
@@ -43,12 +44,46 @@ WARRINER = Download(
     "78ac8107c78e116bb96538fae4faa47281a155f5f8fe39f30bbc6ea3db05b446",
     "CC BY-NC-ND 3.0, not for commercial use",
 )
-_TIMEOUTS = 2, 15  # seconds to connect, and between pieces
+_HUB = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+MOONSHINE = [
+    Download(
+        f"Moonshine's {part}",
+        f"{_HUB}/onnx-community/moonshine-base-ONNX/resolve/"
+        f"b1e9b6aae3c3c7298f10c3798393fdf38e8fbbad/{path}",
+        sha256,
+        "MIT",
+        "moonshine-base-ONNX/" + "onnx/" * path.startswith("onnx/"),
+    )
+    for part, path, sha256 in (
+        (
+            "encoder",
+            "onnx/encoder_model_quantized.onnx",
+            "1dd9ab0a7f987113d30affcba5a068d11c8f90fa0223caa3e491ade431ad9751",
+        ),
+        (
+            "decoder",
+            "onnx/decoder_model_merged_quantized.onnx",
+            "cc9f3cd6698a369c6008b41aa60aa3fb3322e7f03c9bdf19d8e6b7200afca4f3",
+        ),
+        (
+            "vocabulary",
+            "tokenizer.json",
+            "7b913404bdd039af4756783218af4440bc07fb7d6d8258d677e34f95b3ec416f",
+        ),
+    )
+]
+# Seconds to connect, and between pieces. Mirrors of the hub can be slow to start a file.
+_TIMEOUTS = 2, float(os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT") or 15)
 
 
 def _in_data_folder(name: str) -> Path | None:
     folder = os.environ.get("AFFECT_DATA_DIR")
-    return next(Path(folder).rglob(name), None) if folder else None
+    if not folder:
+        return None
+    home, _, rest = name.partition("/")
+    if rest and Path(folder).name == home and (Path(folder) / rest).exists():
+        return Path(folder) / rest
+    return next(Path(folder).rglob(name), None)
 
 
 def find(item: Download) -> Path | None:
@@ -66,14 +101,15 @@ def obtain(item: Download) -> Path:
     if not archive and os.environ.get("AFFECT_OFFLINE"):
         raise _unavailable(item, "AFFECT_OFFLINE is set")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as name:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache_folder()) as name:
             staged = Path(name)
             archive = archive or _fetch(item, staged)
             if item.name != item.file_name:
                 shutil.unpack_archive(archive, staged)
                 _turn_dither_off(staged / item.name)
             if not target.exists():  # another process may have been quicker
+                target.parent.mkdir(parents=True, exist_ok=True)
                 (staged / item.name).rename(target)
     except OSError as error:
         raise _unavailable(item, str(error)) from error
@@ -96,6 +132,7 @@ def _fetch(item: Download, folder: Path) -> Path:
         if response.status_code == 200:
             log.warning("Downloading %s (licence: %s)", item.title, item.licence)
 
+    (folder / item.folder).mkdir(parents=True, exist_ok=True)
     pooch.get_logger().setLevel("ERROR")
     downloader = pooch.HTTPDownloader(
         progressbar=sys.stderr.isatty(),

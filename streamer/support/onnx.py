@@ -12,16 +12,23 @@ from streamer.support.timebase import Floats
 
 
 class Network:
-    """A network on one thread: streams and jobs are what spread over the cores."""
+    """A network on one thread: streams and jobs are what spread over the cores.
 
-    def __init__(self, path: Path) -> None:
+    `graph` stands in for the file, where that had to be adapted.
+    """
+
+    def __init__(self, path: Path, graph: bytes | None = None) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
         options.enable_mem_pattern = options.enable_cpu_mem_arena = False  # inputs vary in length
+        if graph:  # its weights use all 8 bits, which can overflow on processors without VNNI
+            options.add_session_config_entry("session.x64quantprecision", "1")
         onnxruntime.disable_telemetry_events()
         try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                graph or path, options, ["CPUExecutionProvider"]
+            )
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise AffectError(
                 f"{path} is missing or damaged. Reinstall affect-streamer.", "bad_model"
@@ -30,6 +37,10 @@ class Network:
             platform.libc_ver()[0] == "glibc"
         ):  # it keeps the copies of the weights made while loading
             ctypes.CDLL(None).malloc_trim(0)
+
+    @property
+    def input_shapes(self) -> dict[str, list[int | str]]:
+        return {each.name: each.shape for each in self._session.get_inputs()}
 
     def run(self, **inputs: np.ndarray) -> list[Floats]:
         outputs: list[Floats] = self._session.run(None, inputs)

@@ -10,7 +10,7 @@ from numba.core import event
 
 from streamer.audio.conditioning import Conditioner, OffsetFilter
 from streamer.support.timebase import RATE
-from streamer.voice.features.speech import trim_silence
+from streamer.voice.features.speech import speech_span
 from streamer.voice.frames.tracker import FrameTracker
 
 log = logging.getLogger(__name__)
@@ -46,4 +46,4 @@ def warm_up() -> None:
     with showing_compilation():
         mixed = Conditioner(RATE, 2).push(np.zeros((RATE // 5, 2), np.float32))
         FrameTracker().push(OffsetFilter().push(mixed[:, 0]))
-        trim_silence(mixed[:, 0], 0)
+        speech_span(mixed[:, 0], 0)

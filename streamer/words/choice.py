@@ -1,48 +1,75 @@
 """Choosing the recogniser and the lexicon from what was asked for and what can be had."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 from streamer.errors import AffectError
-from streamer.support.downloads import VOSK_ENGLISH, WARRINER, obtain
+from streamer.support.downloads import MOONSHINE, VOSK_ENGLISH, WARRINER, obtain
 from streamer.support.scales import Scales
 from streamer.words.lexicon import Lexicon
 
-Asr = Literal["auto", "vosk", "sphinx", "none"]
+Part = TypeVar("Part")
+Asr = Literal["auto", "moonshine", "vosk", "sphinx", "none"]
 
 
 @dataclass(frozen=True)
 class WordChoice:
-    """Small enough to hand to another process, which does the slow loading."""
+    """Small enough to hand to another process, which does the slow loading.
 
-    recognizer: Literal["vosk", "sphinx"] | None = None
+    `recognizer` gives the final words. Beside Moonshine, a `vosk_model` gives the running ones.
+    `optional` names the parts that were not asked for by name.
+    """
+
+    recognizer: Literal["moonshine", "vosk", "sphinx"] | None = None
     vosk_model: Path | None = None
+    moonshine_files: tuple[Path, ...] = ()
     lexicon: Lexicon | None = None
     english: bool = True
     missing: str | None = None
-    vosk_is_optional: bool = False
+    optional: tuple[str, ...] = ()
+
+    @property
+    def recognizer_name(self) -> str | None:
+        vosk = f"vosk ({self.vosk_model.name})" if self.vosk_model else None
+        if self.hears_whole:
+            return "moonshine (base)" + (f", running words by {vosk}" if vosk else "")
+        return vosk or self.recognizer
 
     @property
     def hears_whole(self) -> bool:
         """Whether the final words come from a second pass over the closed utterance."""
-        return False
+        return self.recognizer == "moonshine"
 
     def listens_along(self, running_words: bool) -> bool:
         """Whether a recogniser wants the audio while it is spoken."""
-        return True
+        return not self.hears_whole or (running_words and self.vosk_model is not None)
 
-    def without_vosk(self) -> "WordChoice | None":
-        """What goes on if Vosk's model will not load. None if it was asked for by name."""
-        if not (self.vosk_model and self.vosk_is_optional):
+    def after(self, failure: str) -> "WordChoice | None":
+        """What goes on when a part will not load. None if that was asked for by name."""
+        # Only Vosk is known to crash without a word.
+        part = "Moonshine" if failure.startswith("Moonshine") or not self.vosk_model else "Vosk"
+        if part not in self.optional:
             return None
-        note = f"Vosk cannot load {self.vosk_model}, so PocketSphinx is used, which mishears more."
-        return replace(self, recognizer="sphinx", vosk_model=None, missing=note)
+        rest = (
+            replace(self, vosk_model=None) if part == "Vosk" else replace(self, moonshine_files=())
+        )
+        best = _best(rest.moonshine_files, rest.vosk_model)
+        return replace(
+            rest,
+            recognizer=best,
+            missing=f"{failure} Going on with {_TITLES[best]}.",
+            optional=tuple(each for each in self.optional if each != part),
+        )
 
-    @property
-    def recognizer_name(self) -> str | None:
-        return f"vosk ({self.vosk_model.name})" if self.vosk_model else self.recognizer
+
+_TITLES = {"moonshine": "Moonshine", "vosk": "Vosk", "sphinx": "PocketSphinx"}
+
+
+def _best(moonshine: tuple[Path, ...], vosk: Path | None) -> Literal["moonshine", "vosk", "sphinx"]:
+    return "moonshine" if moonshine else "vosk" if vosk else "sphinx"
 
 
 def base_language(language: str) -> str:
@@ -64,6 +91,8 @@ def choose_words(
     lexicon: Path | None = None,
     language: str = "en",
     lexicon_scale: Scales | None = None,
+    *,
+    running_words: bool = True,
 ) -> WordChoice:
     """A part that was asked for by name must be there; any other is only reported as missing."""
     if asr not in get_args(Asr):
@@ -71,40 +100,56 @@ def choose_words(
             f"The recogniser is one of {', '.join(get_args(Asr))}, not '{asr}'.", "usage"
         )
     english = base_language(language) == "en"
-    if vosk_model:
-        _vosk_folder(vosk_model, english)
+    named = _vosk_folder(vosk_model, english) if vosk_model else None
     table = choose_lexicon(lexicon, language, lexicon_scale) if lexicon else None
     if asr == "none":
         return WordChoice(lexicon=table, english=english)
-    if asr == "sphinx" and not english:
-        raise AffectError("PocketSphinx only knows English here. Give --vosk-model.", "usage")
+    if asr in ("sphinx", "moonshine") and not english:
+        raise AffectError(f"{_TITLES[asr]} only knows English here. Give --vosk-model.", "usage")
+    if asr == "auto" and not (english or named):
+        note = f"No --vosk-model for '{language}': scoring the voice alone."
+        return WordChoice(lexicon=table, english=False, missing=note)
 
-    missing = []
-    folder = None
-    if asr != "sphinx":
+    missing, optional = [], []
+
+    def attempt(title: str, get: Callable[[], Part], *, needed: bool) -> Part | None:
         try:
-            folder = _vosk_folder(vosk_model, english)
+            part = get()
         except AffectError:
-            if asr == "vosk" or vosk_model:
+            if needed:
                 raise
-            if not english:
-                return WordChoice(
-                    missing=f"No --vosk-model for '{language}': scoring the voice alone."
-                )
-            missing.append("Vosk's English model (using PocketSphinx, which mishears more)")
+            missing.append(title)
+            return None
+        optional.extend([title] * (not needed))
+        return part
+
+    moonshine = vosk = None
+    if english and asr in ("auto", "moonshine"):
+        moonshine = attempt(
+            "Moonshine", lambda: tuple(map(obtain, MOONSHINE)), needed=asr != "auto"
+        )
+    if asr == "vosk" or (asr == "auto" and (running_words or not moonshine)):
+        vosk = named or attempt("Vosk", lambda: _vosk_folder(None, english), needed=asr != "auto")
     if english and not table:
-        try:
-            table = choose_lexicon(None, language, lexicon_scale)
-        except AffectError:
-            missing.append("the Warriner norms (words get no ratings of their own)")
-    note = f"Missing: {' and '.join(missing)}. Run `affect download`." if missing else None
+        norms = attempt("Warriner", lambda: obtain(WARRINER), needed=False)
+        table = Lexicon(norms, "en", lexicon_scale) if norms else None
+    best = _best(moonshine or (), vosk)
     return WordChoice(
-        "vosk" if folder else "sphinx",
-        folder,
-        table,
-        english,
-        note,
-        asr == "auto" and not vosk_model,
+        best, vosk, moonshine or (), table, english, _note(missing, best), tuple(optional)
+    )
+
+
+def _note(missing: list[str], recognizer: str) -> str | None:
+    costs = {
+        "Moonshine": f"Moonshine (using {_TITLES[recognizer]}, which mishears more)",
+        "Vosk": "Vosk's English model"
+        + " (words come when an utterance ends)" * (recognizer != "sphinx"),
+        "Warriner": "the Warriner norms (words get no ratings of their own)",
+    }
+    return (
+        f"Missing: {'; '.join(costs[part] for part in missing)}. Run `affect download`."
+        if missing
+        else None
     )
 
 

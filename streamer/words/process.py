@@ -32,7 +32,7 @@ def _work(pipe: Connection, choice: WordChoice) -> None:
 
     with suppress(EOFError, ConnectionError):
         try:
-            recognizers = Recognizers(choice)
+            recognizers = Recognizers(choice, choice.listens_along(True))
         except AffectError as error:
             pipe.send(str(error))
             return
@@ -113,7 +113,7 @@ class RecognizerProcess:
             self._broken = self._pipe.recv() if self._pipe.poll(_LOAD_SECONDS) else _NO_START
         except (EOFError, OSError):
             self._broken = _NO_START
-        if self._broken and (lesser := self.choice.without_vosk()):
+        if self._broken and (lesser := self.choice.after(self._broken)):
             self.choice = lesser
             self._restart()
 
@@ -131,10 +131,12 @@ class RecognizerProcess:
             results: list[Transcript] | None = None
             if request.action == "prepare" and not self._requests.empty():
                 results = []  # what is sure to be needed goes first
-            elif began_in.setdefault(own, self._generation) == self._generation:
+            elif began_in.setdefault(own, self._generation) == self._generation or (
+                request.action != "hear" and self.choice.hears_whole  # it needs nothing earlier
+            ):
                 results = self._ask(sender.key, request)
             if request.action == "finish":
-                del began_in[own]
+                began_in.pop(own, None)
                 cause = self._broken or "The recogniser stopped responding, and was started again."
                 results = results or [Transcript(id=request.utterance, failure=cause)]
             sender.deliver(results or [], len(request.samples))

@@ -1,4 +1,4 @@
-"""Vosk and PocketSphinx behind one interface."""
+"""The recognisers that listen along, Vosk and PocketSphinx, behind one interface."""
 
 import json
 import re
@@ -22,6 +22,9 @@ class Decoding(Protocol):
     def partial(self) -> str: ...
 
     def finish(self) -> list[Word]: ...
+
+    def abandon(self) -> None:
+        """End it as quickly as can be, since its words are not wanted."""
 
 
 class Recognizer(Protocol):
@@ -69,9 +72,16 @@ class _VoskDecoding:
 
     def finish(self) -> list[Word]:
         self._keep(self._recognizer.FinalResult())
+        self._release()
+        return self._words
+
+    def abandon(self) -> None:
+        self._recognizer.Reset()
+        self._release()
+
+    def _release(self) -> None:
         if self._heard < _VOSK_LIFETIME:
             self._idle.append((self._recognizer, self._heard))
-        return self._words
 
     def _keep(self, result: str) -> None:
         self._words += [
@@ -132,3 +142,6 @@ class _SphinxDecoding:
         self._memory["cepstral_mean"] = self._decoder.get_cmn(True)
         self._idle.append(self._decoder)
         return words
+
+    def abandon(self) -> None:
+        self.finish()

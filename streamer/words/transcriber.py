@@ -5,8 +5,11 @@ from typing import Any
 
 from streamer.audio.pcm import as_pcm
 from streamer.support.timebase import RATE, Floats
+from streamer.words import word_times
 from streamer.words.choice import WordChoice
+from streamer.words.moonshine import Moonshine
 from streamer.words.recognizers import Decoding, Recognizer, Sphinx, Vosk
+from streamer.words.second_pass import SecondPass
 from streamer.words.transcript import Request, Transcript
 
 _BLOCK_BYTES = 2 * RATE // 10  # fixed, because the block size changes the words
@@ -14,10 +17,15 @@ _BLOCKS_PER_PARTIAL = 3
 
 
 class Recognizers:
-    """The loaded recognisers, shared between streams."""
+    """The loaded recognisers, shared between streams. `running` is the one that listens along."""
 
-    def __init__(self, choice: WordChoice, listens_along: bool = True) -> None:
-        self.running: Recognizer = Vosk(choice.vosk_model) if choice.vosk_model else Sphinx()
+    def __init__(self, choice: WordChoice, listens_along: bool) -> None:
+        self.moonshine = Moonshine(*choice.moonshine_files) if choice.hears_whole else None
+        if self.moonshine:
+            word_times.warm_up()
+        self.running: Recognizer | None = None
+        if listens_along:
+            self.running = Vosk(choice.vosk_model) if choice.vosk_model else Sphinx()
 
 
 @dataclass
@@ -31,17 +39,24 @@ class DirectTranscriber:
     """Its words are never late. With `partials` it also gives the words so far."""
 
     def __init__(self, recognizers: Recognizers, *, partials: bool = False) -> None:
-        self._recognizers = recognizers
+        self.listens_along = recognizers.running is not None
+        self.hears_whole = recognizers.moonshine is not None
+        self.works_ahead = False  # here it would only hold up the caller
+        self._recognizer = recognizers.running
+        self._second_pass = SecondPass(recognizers.moonshine) if recognizers.moonshine else None
         self._partials = partials
         self._running: dict[int, _Running] = {}
         self._memory: dict[str, Any] = {}
         self._ready: list[Transcript] = []
 
     def submit(self, request: Request) -> None:
-        if request.action == "hear":
-            self._hear(request.utterance, request.samples)
-        elif request.action == "finish":
-            self._ready.append(self._finish(request.utterance))
+        action, utterance, samples = request
+        if action == "hear":
+            self._hear(utterance, samples)
+        elif action == "finish":
+            self._ready.append(self._finish(utterance, samples))
+        elif self._second_pass:
+            self._second_pass.prepare(utterance, samples)
 
     def collect(self) -> list[Transcript]:
         ready, self._ready = self._ready, []
@@ -49,12 +64,13 @@ class DirectTranscriber:
 
     def text_of(self, samples: Floats) -> str:
         """Of one whole clip."""
-        self._hear(0, samples)
-        return self._finish(0).text
+        return self._finish(0, samples).text
 
     def _hear(self, utterance: int, samples: Floats) -> None:
+        if not self._recognizer:
+            return
         if utterance not in self._running:
-            self._running[utterance] = _Running(self._recognizers.running.begin(self._memory))
+            self._running[utterance] = _Running(self._recognizer.begin(self._memory))
         state = self._running[utterance]
         state.rest += as_pcm(samples)
         while len(state.rest) >= _BLOCK_BYTES:
@@ -66,7 +82,13 @@ class DirectTranscriber:
                     Transcript(id=utterance, text=state.decoding.partial(), final=False)
                 )
 
-    def _finish(self, utterance: int) -> Transcript:
+    def _finish(self, utterance: int, samples: Floats) -> Transcript:
+        if self._second_pass:
+            if dropped := self._running.pop(utterance, None):
+                dropped.decoding.abandon()
+            return self._second_pass.finish(utterance, samples)
+        if utterance not in self._running:
+            self._hear(utterance, samples)
         state = self._running.pop(utterance)
         if state.rest:
             state.decoding.accept(bytes(state.rest))

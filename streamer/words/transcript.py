@@ -11,8 +11,9 @@ from streamer.support.timebase import Floats
 class Request(NamedTuple):
     """`hear` brings the next samples of an utterance to a recogniser that listens along.
 
-    `finish` ends it, and brings all its samples to one that hears it whole. `prepare` does the
-    same in a pause that may prove to be the end, so that the words are ready by then.
+    `finish` ends it, and brings all its samples if the recogniser has not had them, or hears it
+    whole. `prepare` brings them in a pause that may prove to be the end, so that the words are
+    ready by then.
     """
 
     action: Literal["hear", "prepare", "finish"]
@@ -28,10 +29,15 @@ class Transcript(msgspec.Struct, kw_only=True):
     final: bool = True
     words: list[Word] = []
     failure: str | None = None
+    seems_foreign: bool = False
 
 
 class Transcriber(Protocol):
     """Serves one stream. Each finished utterance gets exactly one final transcript."""
+
+    listens_along: bool
+    hears_whole: bool
+    works_ahead: bool  # whether `prepare` is of use
 
     def submit(self, request: Request) -> None: ...
 
@@ -42,7 +48,9 @@ class Transcriber(Protocol):
 class Mailbox:
     """A transcriber that only holds what passes, so that its owner can do the I/O."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, listens_along: bool, hears_whole: bool) -> None:
+        self.listens_along, self.hears_whole = listens_along, hears_whole
+        self.works_ahead = hears_whole
         self.requests: list[Request] = []
         self.answers: list[Transcript] = []
 

@@ -92,3 +92,13 @@ def test_delexicalised_speech_loses_its_words_and_keeps_its_arousal(data):
     items, clips = listeners.emotale(data)
     scores = listeners.ratings(listeners.whole(map(words.without_words, clips)))
     assert listeners.correlations(items, scores)[1] >= 0.7
+
+
+def test_the_recogniser_does_not_disturb_what_the_voice_says(data, moonshine):
+    items, clips = listeners.emotale(data)
+    alone, with_words = (
+        listeners.correlations(items, listeners.ratings(scored))
+        for scored in (listeners.as_recorded(data), listeners.whole(clips, moonshine))
+    )
+    assert (np.subtract(alone, with_words) <= 0.015).all()
+    assert listeners.ordinary(data, "meetings", moonshine)[1] >= 0.75

@@ -44,9 +44,11 @@ def recall_of_four(items, scored):
     return mean_recall(*np.array(pairs).T)
 
 
-def ordinary(data, folder):
+def ordinary(data, folder, engine=None):
     """Shares of neutral and of anger, and mean valence and arousal."""
-    found = [each for path in find_audio([data / folder]) for each in utterances(read_clip(path))]
+    found = [
+        each for path in find_audio([data / folder]) for each in utterances(read_clip(path), engine)
+    ]
     emotions = np.array([each.emotion for each in found])
     return (
         len(found),

@@ -82,7 +82,17 @@ def test_real_traffic_fits_the_published_schema(speech, lexicon_file, tmp_path):
         running("serve", "--lexicon", lexicon_file, "--record", tmp_path) as server,
         server.open("/stream") as stream,
     ):
-        for message in (pcm(speech), "?", '{"type": "marker"}', pause, bytes(999), resume, end):
+        given = '{"type": "transcript", "id": 0, "text": "Hello"}'
+        for message in (
+            pcm(speech),
+            "?",
+            given,
+            '{"type": "marker"}',
+            pause,
+            bytes(999),
+            resume,
+            end,
+        ):
             stream.send(message)
         events = receive_until(stream, "session.end")
     assert len({event["type"] for event in events}) >= 12

@@ -38,7 +38,7 @@ def test_a_click_or_a_doubtful_sound_opens_nothing():
 
 
 def test_fairly_sure_speech_opens_from_its_first_step():
-    assert boundaries((0, 20), (0.75, 40))[0].start == 20 * STEP - PRE_ROLL
+    assert boundaries((0, 20), (0.85, 40))[0].start == 20 * STEP - PRE_ROLL
 
 
 def test_a_long_utterance_is_cut_at_its_quietest_point_and_loses_nothing():

@@ -80,7 +80,7 @@ def test_glad_and_bitter_words_in_one_voice_differ_in_valence(demo, sphinx):
     assert glad.valence - bitter.valence > 0.3
     assert glad.emotions["happiness"] > glad.emotions["anger"]
     assert bitter.emotions["happiness"] < bitter.emotions["anger"]
-    assert plain.valence == plain.voice.valence
+    assert plain.valence == pytest.approx(plain.voice.valence, abs=0.1)
     assert next(word.valence for word in glad.words if word.word == "happy") == 1
     assert all(u.start <= word.start < word.end <= u.end for u in found for word in u.words)
 

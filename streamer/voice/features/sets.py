@@ -9,7 +9,7 @@ import numpy as np
 from streamer.errors import AffectError
 from streamer.support.timebase import RATE, Floats
 from streamer.voice.features import curves, encoder, gamma, hm, moments
-from streamer.voice.features.speech import Speech, trim_silence
+from streamer.voice.features.speech import Speech, speech_span
 from streamer.voice.frames.tracker import COLUMNS as FRAME_COLUMNS
 
 WORD_STATISTICS = tuple(
@@ -133,7 +133,7 @@ class Features:
         ]
         measured = {
             margin: Speech.of(
-                trim_silence(samples, round(margin * RATE)),
+                samples[speech_span(samples, round(margin * RATE))],
                 network if self.margins.get("encoder") == margin else None,
                 framed=margin in framed,
             )

@@ -101,15 +101,15 @@ class Speech:
         return self._pool.mean()
 
 
-def trim_silence(samples: Floats, margin: int) -> Floats:
-    """Cut off what lies far below the loudest 50 ms, at both ends.
+def speech_span(samples: Floats, margin: int) -> slice:
+    """Without what lies far below the loudest 50 ms at both ends, but for `margin` samples.
 
     The cuts are exact to the sample, so frames fall on the same sounds whatever surrounds them.
     """
     energy = _recent_energy(np.ascontiguousarray(samples, np.float32))
     loud = energy >= energy.max() * 10 ** (-_TRIM_DB / 10)
     first, end = int(loud.argmax()), len(samples) + 1 - int(loud[::-1].argmax())
-    return samples[max(0, first - margin) : end + margin]
+    return slice(max(0, first - margin), end + margin)
 
 
 @compiled

@@ -11,12 +11,12 @@ PRE_ROLL = int(0.15 * RATE)
 HANGOVER = int(0.12 * RATE)
 MAX_WHOLE_SECONDS = 600
 
-_ONSET, _OFFSET = 0.5, 0.25
+_ONSET, _OFFSET = 0.5, 0.35
 # An utterance opens once the log-odds of speech, less a toll per step, add up to this. That
 # takes 0.1 s of sure speech, the minimum length; the doubtful odds of a sneeze do not get there.
 _EVIDENCE = 12.0
-_TOLL = 0.5
-_LEAST_SURE, _SUREST = 0.35, 0.995
+_TOLL = 1.0
+_SUREST = 0.995
 _CUT_SEARCH = 3 * RATE  # before the maximum length, for the quietest point
 
 
@@ -114,7 +114,7 @@ class VadSegmenter:
         if self._is_open:
             return self._limit_length(self._start, level)
 
-        sure = min(max(probability, _LEAST_SURE), _SUREST)
+        sure = min(max(probability, _OFFSET), _SUREST)
         self._evidence = max(0, self._evidence + math.log(sure / (1 - sure)) - _TOLL)
         if self._evidence < _EVIDENCE:
             self._start = max(self._start, self._position - self._search)

@@ -1,0 +1,100 @@
+"""models/fusion: how much the words count beside the voice, and which emotion they point to."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from msgspec.structs import astuple
+from scipy import optimize
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from recipe import augment, corpora
+from recipe.spoken_sentences import spoken_sentences
+from streamer import Analyzer, Engine, Settings
+from streamer.audio.clips import read_clip
+from streamer.protocol.events import Utterance, decode, encode
+from streamer.scoring.fusion import WEIGHTS_FILE, Weights, fuse
+from streamer.scoring.labels import CUES_FILE, UNPLEASANT
+from streamer.scoring.model import INFO_FILE
+from streamer.support.locations import VOICE_MODEL
+from streamer.support.timebase import RATE, Floats
+from streamer.words.spelling import spoken_words
+
+_SENTENCES = 400
+_STRETCH = 1.2  # of readers' ratings, who keep nearer the middle than listeners
+_WIDEST_REACH = 0.4  # on voices that it has not learnt, the model strays less far from usual
+_ACTED_SHARE = 0.4  # of the loss
+# The classes of GoEmotions and of XED for each of UNPLEASANT.
+_CLASSES = {"goemotions": ({2, 3}, {11}, {14, 19}, {9, 16, 24, 25}), "xed": ({1}, {3}, {4}, {6})}
+
+
+def _heard(clips: Iterable[Floats], engine: Engine, kept: Path) -> list[Utterance]:
+    def whole(clip: Floats) -> Utterance:
+        analyzer = Analyzer(engine=engine, settings=Settings(whole=True))
+        return next(e for e in analyzer.feed(clip) + analyzer.end() if e.type == "utterance")
+
+    if not kept.exists():
+        kept.write_bytes(b"\n".join(encode(whole(clip)) for clip in clips))
+    return [decode(line) for line in kept.read_bytes().splitlines()]
+
+
+def _fit_weights(data: Path, work: Path) -> tuple[Weights, tuple[float, float]]:
+    """Read sentences should score as their readers rated them, and acted clips as they sound."""
+    engine, rng = Engine(asr="moonshine"), np.random.default_rng(0)
+    sentences = list(spoken_sentences(data, "dev", work, _SENTENCES))
+    items, augmenter = corpora.crema_d(data)[3::23], augment.Augmenter.for_training(data)
+    # The voice model has learnt these clips, so they are made strange to it.
+    strange = (augmenter.mildly(augment.other_voice(read_clip(i.path), rng), rng) for i in items)
+    passages = (read_clip(path)[: 4 * RATE] for path in corpora.readers(data))
+    read = _heard((each.samples for each in sentences), engine, work / "fusion-read.jsonl")
+    acted = _heard(strange, engine, work / "fusion-acted.jsonl")
+    readers = _heard(passages, Engine(), work / "fusion-readers.jsonl")
+    means = [np.mean([astuple(u.voice) for u in each], axis=0) for each in (read, readers)]
+    usual = tuple(np.mean(means, axis=0).round(2).tolist())
+
+    def error(utterances: list[Utterance], truth: list[float], weights: Weights) -> float:
+        fused = [fuse(u.voice, u.text_scores, usual, weights).ratings.valence for u in utterances]
+        return float(np.var(np.subtract(fused, truth)))
+
+    def loss(values: np.ndarray) -> float:
+        weights = Weights(*values.tolist())
+        on_words = error(read, [_STRETCH * each.ratings[0] for each in sentences], weights)
+        on_voices = error(acted, [item.valence for item in items], weights)
+        return (1 - _ACTED_SHARE) * on_words + _ACTED_SHARE * on_voices
+
+    bounds = (0, 1), (0.5, 3), (0.1, _WIDEST_REACH), (0.1, _WIDEST_REACH)
+    fitted = optimize.minimize(loss, (0.6, 1.6, 0.4, 0.4), method="Powell", bounds=bounds).x
+    return Weights(*fitted.round(2).tolist()), usual
+
+
+def _fit_cues(data: Path) -> dict[str, list[float]]:
+    """Logistic regression on the words of unpleasant sentences. The key "" is the intercept."""
+    texts, labels = [], []
+    for corpus, classes in _CLASSES.items():
+        for path in sorted((data / "text" / corpus).glob("*.tsv")):
+            for text, named, *_ in (
+                line.split("\t") for line in path.read_text("utf-8").splitlines() if "\t" in line
+            ):
+                given = {int(each) for each in named.split(",") if each.strip().isdigit()}
+                if len(fitting := [k for k, each in enumerate(classes) if each & given]) == 1:
+                    texts.append(text)
+                    labels += fitting
+    counter = CountVectorizer(analyzer=spoken_words, min_df=5, binary=True)
+    machine = LogisticRegression(C=0.5, max_iter=1000).fit(counter.fit_transform(texts), labels)
+    assert len(machine.classes_) == len(UNPLEASANT)
+    cues = dict(zip(counter.get_feature_names_out(), machine.coef_.T, strict=True))
+    telling = {word: odds for word, odds in cues.items() if np.ptp(odds) > 0.5}
+    return {
+        word: odds.round(1).tolist() for word, odds in ({"": machine.intercept_} | telling).items()
+    }
+
+
+def build(data: Path, work: Path) -> None:
+    CUES_FILE.write_bytes(msgspec.json.encode(_fit_cues(data)) + b"\n")
+    weights, usual = _fit_weights(data, work)
+    info = Engine().model.info
+    info.heads["valence"].usual, info.heads["arousal"].usual = usual
+    for path, value in ((WEIGHTS_FILE, weights), (VOICE_MODEL / INFO_FILE, info)):
+        path.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
