@@ -1,1 +1,5 @@
 """From features to valence, arousal and emotion."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,1 +1,5 @@
 """Where events can go: standard output and Lab Streaming Layer."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,3 @@
+from .microphone import Microphone as Microphone
+from .playback import LiveFileSource as LiveFileSource
+from .source import Source as Source

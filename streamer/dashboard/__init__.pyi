@@ -1,0 +1,2 @@
+from .app import Dashboard as Dashboard
+from .state import State as State

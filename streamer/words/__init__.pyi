@@ -1,0 +1,5 @@
+from .choice import choose_words as choose_words
+from .lexicon import Lexicon as Lexicon
+from .process import RecognizerProcess as RecognizerProcess
+from .transcript import Transcriber as Transcriber
+from .transcript import Transcript as Transcript
