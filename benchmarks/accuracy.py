@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks import front_end, listeners, words
+from benchmarks import conversations, front_end, listeners, words
 from benchmarks.common import main, table
 from benchmarks.papers import evaluate
 from recipe import corpora
@@ -36,6 +36,7 @@ SECTIONS = (
         words.fusion,
         words.delexicalising,
     ),
+    *(conversations.speakers, conversations.meetings, conversations.laughter),
 )
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The text models on EmoBank, and how well delexicalising hides the words."""
+"""Recognition, the text models, fusion, and how well delexicalising hides the words."""
 
 import itertools
 import os
@@ -66,7 +66,8 @@ def recognition(data):
             transcripts(data, corpus),
             os.times().children_user + os.times().children_system,
         )
-        events = analyzed(*truth, "--asr", asr, "--jobs", 1)
+        is_learnt = corpus == "crema-d"  # by the VAD and the word times, which are then left out
+        events = analyzed(*truth, "--asr", asr, "--jobs", 1, *["--whole"] * is_learnt)
         cost = os.times().children_user + os.times().children_system - before
         found, speech = (
             words_by_file(events),
@@ -78,7 +79,7 @@ def recognition(data):
                 corpus,
                 asr,
                 f"{word_error_rate(truth, found):.1%}",
-                f"{on_time:.1%}",
+                "" if is_learnt else f"{on_time:.1%}",
                 f"{1000 * cost / speech:.0f}",
             ]
         )

@@ -29,6 +29,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+_SECOND_VOICE = 610_000
+
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="the folder of public corpora")
@@ -86,9 +88,21 @@ def engine():
 
 
 @pytest.fixture(scope="session")
-def demo():
-    """Ten synthetic sentences, rounded to 16 bits so that files and sockets carry the same."""
+def whole_demo():
+    """Rounded to 16 bits, so that files and sockets carry the same."""
     return np.round(read_clip(DEMOS / "demo.opus") * 32768) / 32768
+
+
+@pytest.fixture(scope="session")
+def demo(whole_demo):
+    """Ten sentences of one synthetic voice."""
+    return whole_demo[:_SECOND_VOICE]
+
+
+@pytest.fixture(scope="session")
+def dialogue(whole_demo):
+    """Four turns of two voices, with hardly a pause between them."""
+    return np.pad(whole_demo[_SECOND_VOICE:], (8000, 0))
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,17 @@ from pathlib import Path
 from streamer.support.locations import MODELS, private_cache
 from streamer.support.progress import show_messages
 
-STEPS = ("vad", "encoder", "voice", "lexicon", "sentence", "word_times", "fusion")
+STEPS = (
+    "vad",
+    "encoder",
+    "voice",
+    "lexicon",
+    "sentence",
+    "word_times",
+    "fusion",
+    "speakers",
+    "sounds",
+)
 
 
 def main() -> None:
@@ -13,6 +23,8 @@ def main() -> None:
         fusion_model,
         lexicon_model,
         sentence_model,
+        sound_model,
+        speaker_model,
         speech_encoder,
         vad_model,
         voice_models,
@@ -38,6 +50,10 @@ def main() -> None:
             data, MODELS / "word_times/weights.safetensors"
         ),
         "fusion": lambda: fusion_model.build(data, work),
+        "speakers": lambda: speaker_model.build(data, work, MODELS / "speakers/embedding.onnx"),
+        "sounds": lambda: sound_model.build(
+            data, work, MODELS / "voice/encoder.onnx", MODELS / "sounds/weights.safetensors"
+        ),
     }
     for step in options.steps or STEPS:
         logging.getLogger("recipe").info("Building: %s", step)

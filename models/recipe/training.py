@@ -1,5 +1,9 @@
 """Where networks are trained, on a GPU if there is one, and where they are kept meanwhile."""
 
+import io
+import subprocess
+import sys
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -22,3 +26,13 @@ def checkpointed(
         torch.save(network.state_dict(), saved)
     network.load_state_dict(torch.load(saved, "cpu", mmap=True))
     return network.state_dict()
+
+
+def from_package(requirement: str, member: str, work: Path) -> io.BytesIO:
+    """A file from its makers' own package, which is not installed."""
+    folder = work / requirement
+    if not folder.exists():
+        command = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder]
+        subprocess.run([*command, requirement], check=True)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        return io.BytesIO(wheel.read(member))

@@ -1,16 +1,12 @@
 """models/vad/vad.onnx: Silero's 8 kHz network, fine-tuned for telephones and faint voices."""
 
-import io
-import subprocess
-import sys
-import zipfile
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from recipe.training import checkpointed
+from recipe.training import checkpointed, from_package
 from recipe.vad_scenes import VadScenes
 from streamer.support.progress import track
 from streamer.support.timebase import Floats
@@ -68,13 +64,9 @@ class SileroNetwork(nn.Module):
 
 
 def released_weights(work: Path) -> dict[str, Tensor]:
-    """From Silero's own package, which is not installed."""
-    subprocess.run(
-        [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", work, "silero-vad==6.3"],
-        check=True,
-    )
-    with zipfile.ZipFile(next(work.glob("silero_vad-6.3-*.whl"))) as wheel:
-        return torch.jit.load(io.BytesIO(wheel.read("silero_vad/data/silero_vad.jit"))).state_dict()
+    return torch.jit.load(
+        from_package("silero_vad==6.3", "silero_vad/data/silero_vad.jit", work)
+    ).state_dict()
 
 
 def _fine_tune(network: SileroNetwork, teachers: list[SileroNetwork], data: Path) -> None:

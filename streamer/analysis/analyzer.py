@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamer import __version__
+from streamer.analysis.attribution import Attribution, new_labels, new_voices
 from streamer.analysis.channels import ChannelTracker
 from streamer.analysis.engine import Engine, default_engine
 from streamer.analysis.observers import Observer, Totals
 from streamer.analysis.settings import Settings
 from streamer.analysis.stages import LevelMeter, Stage
+from streamer.analysis.summary import Summariser
 from streamer.analysis.utterances import Utterances
+from streamer.audio.bleed import BleedDetector
 from streamer.audio.conditioning import Conditioner
 from streamer.audio.health import InputHealth, Origin
 from streamer.audio.pcm import as_floats, shaped
@@ -23,12 +26,13 @@ from streamer.errors import AffectError
 from streamer.protocol.controls import Transcribe
 from streamer.protocol.events import PASSING, Event, Gap, Notice, SessionStart
 from streamer.support.timebase import RATE, Floats
-from streamer.voice.vad.detector import RENEWAL_STEPS, STEP, SpeechDetector
-from streamer.voice.vad.segmenter import VadSegmenter, WholeSegmenter
+from streamer.voice.speakers.turns import Voices
+from streamer.voice.vad.detector import RENEWAL_STEPS, STEP
+from streamer.voice.vad.segmenter import Step
 from streamer.words.transcript import Transcriber
 
 _PIECE_SECONDS = 10
-_SETTLE_SECONDS = 8  # of silence, after which more of it changes nothing
+_SETTLE_SECONDS = 56  # of silence, after which more of it changes nothing, not even the VAD's gain
 _GRID_SECONDS = RENEWAL_STEPS * STEP // RATE
 
 
@@ -48,6 +52,7 @@ class Analyzer:
         stages: Each is called once for every channel, and gives a further `Stage`.
         observers: Further observers.
         transcriber: Where words come from. By default the engine's recogniser is waited for.
+        voices: What a first pass over the same audio found of each channel's people.
 
     Attributes:
         signals: If set to a list, it is given the position and the (frames, channels) 16 kHz
@@ -66,8 +71,10 @@ class Analyzer:
         stages: Sequence[Callable[[], Stage]] = (),
         observers: Sequence[Observer] = (),
         transcriber: Transcriber | None = None,
+        voices: dict[int, Voices] | None = None,
     ) -> None:
-        engine, settings = engine or default_engine(), settings or Settings()
+        engine = engine or default_engine()
+        settings = engine.completed(settings or Settings())
         self._conditioner = Conditioner(rate, channels, settings.channel, settings.split_channels)
         self._health = InputHealth(rate, channels, origin)
         has_words = bool(engine.words.recognizer) and not settings.private
@@ -76,21 +83,24 @@ class Analyzer:
             transcriber = transcriber or engine.transcriber(running_words=settings.estimates)
         self._utterances = Utterances(source, engine, settings, transcriber if has_words else None)
         stages = [LevelMeter, *stages] if settings.levels else stages
+        analysed, labels = self._conditioner.channels, new_labels()
+        self._voices = voices or (
+            new_voices(engine, settings, analysed) if settings.speakers else {}
+        )
+        person = next(iter(engine.people), None) if len(analysed) == 1 else None
         self._trackers = [
             ChannelTracker(
                 channel,
-                WholeSegmenter()
-                if settings.whole
-                else VadSegmenter(
-                    SpeechDetector(engine.vad), settings.min_pause, settings.max_utterance
-                ),
-                [make() for make in stages],
+                engine,
+                settings,
                 self._utterances,
-                estimates=settings.estimates,
+                Attribution(engine, labels, self._voices.get(channel), person),
+                [make() for make in stages],
             )
-            for channel in self._conditioner.channels
+            for channel in analysed
         ]
-        self._observers = [*observers, Totals()]
+        self._bleed = BleedDetector(len(analysed)) if len(analysed) > 1 else None
+        self._observers = [*observers, Summariser(settings.speakers), Totals()]
         self._gap: Gap | None = None
         self._rate, self._channels = rate, channels
         self._frames = self._analysed = self._seq = 0
@@ -103,7 +113,7 @@ class Analyzer:
             version=__version__,
             rate=rate,
             channels=channels,
-            models=engine.names(with_text=has_words),
+            models=engine.names(with_text=has_words, with_speakers=bool(self._voices)),
             recognizer=engine.words.recognizer_name if has_words else None,
             lexicon=lexicon.description if lexicon else None,
             settings=dataclasses.asdict(settings),
@@ -186,9 +196,10 @@ class Analyzer:
         self._frames += frames
         grid = _GRID_SECONDS * self._rate
         jumped = max(0, frames - _SETTLE_SECONDS * self._rate) // grid * grid
-        silence = np.zeros((frames - jumped, self._channels), np.float32)
-        heard = self._analyse(self._conditioner.push(silence))
-        events += [event for event in heard if event.type not in PASSING]
+        for left in range(frames - jumped, 0, -grid):
+            silence = np.zeros((min(left, grid), self._channels), np.float32)
+            heard = self._analyse(self._conditioner.push(silence))
+            events += [event for event in heard if event.type not in PASSING]
         self._analysed += jumped // self._rate * RATE
         for tracker in self._trackers:
             tracker.skipped += jumped // self._rate
@@ -254,9 +265,14 @@ class Analyzer:
         if self.signals is not None:
             self.signals.append((self._analysed, signals))
         self._analysed += len(signals)
+        leaks = self._bleed.push(signals).T.tolist() if self._bleed else [[]]
         heard = [
-            tracker.hear(signal) for tracker, signal in zip(self._trackers, signals.T, strict=True)
+            tracker.hear(signal, own)
+            for tracker, signal, own in zip(self._trackers, signals.T, leaks, strict=True)
         ]
+        return self._follow(heard)
+
+    def _follow(self, heard: list[Iterable[Step]]) -> list[Event]:
         events = []
         for steps in zip(*heard, strict=True):  # the channels in step, so that ids follow time
             for tracker, step in zip(self._trackers, steps, strict=True):

@@ -1,14 +1,30 @@
 """Following one channel's signal: from its segmenter's steps to utterances and estimates."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from streamer.analysis.attribution import Attribution, Foreground
+from streamer.analysis.engine import Engine
+from streamer.analysis.laughter import LaughFinder
 from streamer.analysis.record import UtteranceRecord
+from streamer.analysis.settings import Settings
 from streamer.analysis.stages import Heard, Stage
 from streamer.analysis.utterances import Utterances
 from streamer.audio.conditioning import OffsetFilter
 from streamer.protocol.events import Event, SpeechStart
 from streamer.support.timebase import RATE, Floats
-from streamer.voice.vad.segmenter import PRE_ROLL, Boundary, Opened, Segmenter, Step
+from streamer.voice.speakers.turns import TurnSegmenter
+from streamer.voice.vad.detector import SpeechDetector
+from streamer.voice.vad.segmenter import (
+    PRE_ROLL,
+    Boundary,
+    Opened,
+    Segmenter,
+    Step,
+    VadSegmenter,
+    WholeSegmenter,
+)
 
 _ESTIMATE_EVERY = RATE // 2
 _MIN_FEED = RATE // 10  # smaller pieces cost more in calls than in arithmetic
@@ -20,18 +36,30 @@ class ChannelTracker:
     def __init__(
         self,
         channel: int,
-        segmenter: Segmenter,
-        stages: list[Stage],
+        engine: Engine,
+        settings: Settings,
         utterances: Utterances,
-        *,
-        estimates: bool,
+        attribution: Attribution,
+        stages: list[Stage],
     ) -> None:
         self.skipped = 0.0
         self._channel = channel
-        self._segmenter = segmenter
-        self._stages = stages
+        self._segmenter: Segmenter = (
+            WholeSegmenter()
+            if settings.whole
+            else VadSegmenter(
+                SpeechDetector(engine.vad), settings.min_pause, settings.max_utterance
+            )
+        )
+        self._turns = None
+        if voices := attribution.voices:
+            prompt = voices.remembered is None and not settings.whole
+            self._segmenter = self._turns = TurnSegmenter(self._segmenter, voices, prompt=prompt)
+        self._attribution, self._foreground = attribution, Foreground(engine.bundled_speaker_model)
+        self._laughs = LaughFinder(engine, attribution.speaker_of)
+        self._stages = [*stages, self._laughs]
         self._utterances = utterances
-        self._estimates = estimates and not segmenter.includes_silence
+        self._estimates = settings.estimates and not settings.whole
         self._offset = OffsetFilter()
         self._audio = np.zeros(0, np.float32)
         self._audio_start = 0
@@ -39,11 +67,11 @@ class ChannelTracker:
         self._open: UtteranceRecord | None = None
         self._fed = self._next_estimate = self._estimated = 0
 
-    def hear(self, samples: Floats) -> list[Step]:
+    def hear(self, samples: Floats, leaks: Iterable[bool]) -> Iterable[Step]:
         """Take in audio. Each step that comes back must then be given to `step`."""
         samples = self._offset.push(samples)
-        needed = self._fed if self._open else self._segmenter.earliest_needed
-        steps = self._segmenter.push(samples)
+        needed = self._fed if self._open and not self._turns else self._segmenter.earliest_needed
+        steps = self._segmenter.push(samples, leaks)
         spent = max(0, needed - self._audio_start)
         self._audio = np.concatenate((self._audio[spent:], samples))
         self._audio_start += spent
@@ -57,13 +85,10 @@ class ChannelTracker:
             self._utterances.prepare(self._open)
         if self._open and self._estimates and step.position >= self._next_estimate:
             events += self._estimate(self._open, step)
-        if self._stages:
-            samples = self._between(before, step.position)
-            heard = Heard(
-                self._channel, self._seconds(step.position), samples, step.level, self._open
-            )
-            for stage in self._stages:
-                events += stage.hear(heard)
+        samples, at = self._between(before, step.position), self._seconds(step.position)
+        heard = Heard(self._channel, at, samples, step.level, self._open, step.is_leak)
+        for stage in self._stages:
+            events += stage.hear(heard)
         return events
 
     def catch_up(self) -> None:
@@ -72,7 +97,8 @@ class ChannelTracker:
             self._feed(self._open, self._last.settled)
 
     def flush(self) -> list[Event]:
-        return self._apply(self._segmenter.close(self._audio_start + len(self._audio)))
+        boundaries = self._segmenter.close(self._audio_start + len(self._audio))
+        return self._laughs.flush(self._channel) + self._apply(boundaries)
 
     def _seconds(self, position: int) -> float:
         return round(self.skipped + position / RATE, 3)
@@ -92,8 +118,14 @@ class ChannelTracker:
             elif closing := self._open:
                 self._open = None
                 self._feed(closing, boundary.end)
+                if boundary.end < self._fed:
+                    self._utterances.shorten(closing, closing.length - (self._fed - boundary.end))
+                    self._fed = boundary.end
                 closing.end = self._seconds(self._fed)
-                events += self._utterances.close(closing)
+                self._attribute(closing)
+                events += self._utterances.close(closing, self._foreground)
+                if self._turns:
+                    events += self._utterances.relabel(self._channel, self._attribution)
         return events
 
     def _feed(self, record: UtteranceRecord, until: int) -> None:
@@ -108,4 +140,10 @@ class ChannelTracker:
         if self._fed - self._estimated < _MIN_FEED:
             return []
         self._estimated = self._fed
+        self._attribute(record)
         return [self._utterances.estimate(record)]
+
+    def _attribute(self, record: UtteranceRecord) -> None:
+        if self._turns:
+            record.embedding = self._turns.voice(self._fed - record.length, self._fed)
+        record.speaker = self._attribution.speaker(record.embedding)

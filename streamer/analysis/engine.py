@@ -1,12 +1,15 @@
 """The models, loaded once and shared between streams."""
 
+import dataclasses
 import logging
+from collections.abc import Sequence
 from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
 
+from streamer.analysis.settings import Settings
 from streamer.errors import AffectError
-from streamer.scoring.model import Model
+from streamer.scoring.model import ENCODER_FILE, Model
 from streamer.scoring.profile import Profile
 from streamer.scoring.scorer import Scorer
 from streamer.scoring.text import TextScorer
@@ -14,6 +17,8 @@ from streamer.support.locations import MODELS, VOICE_MODEL
 from streamer.support.onnx import Network
 from streamer.support.scales import parse_scales
 from streamer.voice.features.encoder import Encoder
+from streamer.voice.sounds import SoundDetector
+from streamer.voice.speakers.embedding import SpeakerModel, best_available
 from streamer.words.choice import Asr, choose_words
 from streamer.words.transcriber import DirectTranscriber, Recognizers
 
@@ -38,7 +43,9 @@ class Engine:
 
     Args:
         model: A folder that ``affect train`` wrote, or ``"hm"`` for paper 1's features.
-        profile: A file that ``affect calibrate`` wrote.
+        profile: A file that ``affect calibrate`` wrote, or one for each person.
+        speaker_model: An ONNX file in sherpa-onnx's form, or ``"bundled"``. By default CAM++ is
+            downloaded when speakers are first told apart.
         asr: The recogniser. With ``"none"`` only the voice is scored, which is the default unless
             a `vosk_model` is named.
         vosk_model: An unpacked Vosk model.
@@ -55,7 +62,8 @@ class Engine:
         self,
         *,
         model: AnyPath | None = None,
-        profile: AnyPath | None = None,
+        profile: AnyPath | Sequence[AnyPath] | None = None,
+        speaker_model: AnyPath | None = None,
         asr: Asr | None = None,
         vosk_model: AnyPath | None = None,
         lexicon: AnyPath | None = None,
@@ -64,9 +72,18 @@ class Engine:
         running_words: bool = True,
     ) -> None:
         self.model = load_model(model)
-        self.scorer = Scorer(
-            self.model, Profile.load(Path(profile), self.model) if profile else None
-        )
+        paths = [profile] if isinstance(profile, str | PathLike) else list(profile or ())
+        self._profile = ", ".join(Path(path).name for path in paths)
+        profiles = [Profile.load(Path(path), self.model) for path in paths]
+        self.people = {each.name: each for each in profiles if each.name}
+        unnamed = [each for each in profiles if not each.name]
+        if len(unnamed) > 1 or len(self.people) + len(unnamed) < len(profiles):
+            raise AffectError(
+                "Several profiles need different names: use `affect calibrate --name`.",
+                "usage",
+            )
+        self.scorer = Scorer(self.model, *unnamed)
+        self._scorers = {name: Scorer(self.model, each) for name, each in self.people.items()}
         scale = parse_scales(lexicon_scale)
         self.words = choose_words(
             asr or ("auto" if vosk_model else "none"),
@@ -78,16 +95,26 @@ class Engine:
         )
         self.encoder = Encoder(self.model.encoder_path) if self.model.encoder_path else None
         self.vad = Network(MODELS / "vad/vad.onnx")
-        self._profile = Path(profile).name if profile else None
+        self.sounds = SoundDetector()
+        is_default = self.model.encoder_path == VOICE_MODEL / ENCODER_FILE
+        self.sound_encoder = (
+            self.encoder if self.encoder and is_default else Encoder(VOICE_MODEL / ENCODER_FILE)
+        )
+        self.bundled_speaker_model = SpeakerModel()
+        self._speaker_model = self.bundled_speaker_model if speaker_model == "bundled" else None
+        if speaker_model and not self._speaker_model:
+            self._speaker_model = SpeakerModel(Path(speaker_model))
         self._recognizers: dict[bool, Recognizers] = {}
 
-    def names(self, *, with_text: bool) -> dict[str, str]:
+    def names(self, *, with_text: bool, with_speakers: bool) -> dict[str, str]:
         """The models in use, as `session.start` gives them."""
         names = {
             "voice": self.model.identity,
             "features": self.model.features.name,
             "vad": "silero 6.3, tuned 1",
         }
+        if with_speakers:
+            names["speakers"] = self.speaker_model().identity
         if self._profile:
             names["profile"] = self._profile
         if with_text and (self.words.english or self.words.lexicon):
@@ -97,6 +124,25 @@ class Engine:
     @cached_property
     def text(self) -> TextScorer:
         return TextScorer(self.words.lexicon, sentences=self.words.english)
+
+    def completed(self, settings: Settings) -> Settings:
+        """Profiles of several people imply that their voices are told apart."""
+        is_implied = settings.speakers is None and len(self.people) > 1
+        return dataclasses.replace(settings, speakers="auto") if is_implied else settings
+
+    def scorer_for(self, speaker: str | None) -> Scorer:
+        return self._scorers.get(speaker or "", self.scorer)
+
+    def speaker_model(self, *, may_download: bool = True) -> SpeakerModel:
+        """The first call decides which it is."""
+        if not self._speaker_model:
+            path = best_available(may_download=may_download)
+            self._speaker_model = SpeakerModel(path) if path else self.bundled_speaker_model
+            if may_download and not path:
+                log.warning(
+                    "Missing: CAM++ (voices are told apart less surely). Run `affect download`."
+                )
+        return self._speaker_model
 
     def load_text(self) -> None:
         """Now, and not in the middle of the first utterance."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from streamer.protocol.events import Prosody, QualityFlag
+from streamer.scoring.labels import NO_LAUGHTER, Laughter
 from streamer.scoring.text import RatedText
 from streamer.support.timebase import RATE, Floats
 from streamer.voice.features.speech import Speech
@@ -33,6 +34,10 @@ class UtteranceRecord:
     end: float
     speech: Speech | None
     length: int = 0
+    speaker: str | None = None
+    embedding: Floats | None = None
+    laughter: Laughter = NO_LAUGHTER
+    flags: list[QualityFlag] = field(default_factory=list)
     voice: Voice | None = None
     running_text: str | None = None
     said: RatedText | None = None
@@ -53,6 +58,9 @@ class UtteranceRecord:
         self.end = round(self.start + self.length / RATE, 3)
         if self.speech:
             self.speech.extend(samples)
+
+    def restart(self, speech: Speech) -> None:
+        self.speech, self.length, self._audio = speech, 0, []
 
     def publish(self) -> None:
         self.published, self.speech, self._audio = True, None, []

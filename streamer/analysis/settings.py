@@ -1,8 +1,10 @@
 """How a stream is analysed."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from streamer.errors import AffectError
+from streamer.voice.speakers.clusters import MAX_SPEAKERS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +14,7 @@ class Settings:
     Attributes:
         channel: Analyse only this channel, counted from 0. By default all are mixed.
         split_channels: Analyse each channel as its own speaker.
+        speakers: Tell this many voices apart on each channel, or with ``"auto"`` all there are.
         min_pause: Seconds of silence that close an utterance.
         max_utterance: Seconds after which an utterance is cut, at a quiet point.
         whole: Score all audio up to each flush as one utterance, without the VAD.
@@ -22,6 +25,7 @@ class Settings:
 
     channel: int | None = None
     split_channels: bool = False
+    speakers: int | Literal["auto"] | None = None
     min_pause: float = 0.3
     max_utterance: float = 15.0
     whole: bool = False
@@ -34,5 +38,7 @@ class Settings:
             raise AffectError("The minimum pause must be from 0.15 to 5 seconds.", "usage")
         if not 1 <= self.max_utterance <= 120:
             raise AffectError("The maximum utterance must be from 1 to 120 seconds.", "usage")
+        if self.speakers not in (None, "auto", *range(1, MAX_SPEAKERS + 1)):
+            raise AffectError(f"The speakers must be auto, or from 1 to {MAX_SPEAKERS}.", "usage")
         if self.channel is not None and self.split_channels:
             raise AffectError("Either choose a channel or split the channels, not both.", "usage")

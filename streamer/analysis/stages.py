@@ -19,6 +19,7 @@ class Heard(NamedTuple):
     samples: Floats
     level: float
     utterance: UtteranceRecord | None
+    is_leak: bool  # of another channel's speaker
 
 
 class Stage(Protocol):

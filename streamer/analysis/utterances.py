@@ -1,11 +1,14 @@
 """The utterances of one stream: measuring them, joining their words, and making their events."""
 
+import itertools
 from collections import deque
 from typing import Literal, TypeVar
 
 from msgspec.structs import asdict, replace
 
+from streamer.analysis.attribution import Attribution, Foreground
 from streamer.analysis.engine import Engine
+from streamer.analysis.laughter import sounds_in
 from streamer.analysis.record import UtteranceRecord, Voice
 from streamer.analysis.settings import Settings
 from streamer.errors import AffectError
@@ -22,12 +25,14 @@ from streamer.protocol.events import (
 from streamer.scoring.scorer import Scores
 from streamer.support.timebase import Floats
 from streamer.voice.features import prosody
+from streamer.voice.features.speech import Speech
 from streamer.words.given import given_words, timed
 from streamer.words.transcript import Request, Transcriber, Transcript
 
 Kind = TypeVar("Kind", bound=Scored)
 
 REVISABLE = 1000  # the latest utterances, whose features are kept for a better transcript
+_RELABELLED = 200  # the latest utterances, whose speaker is corrected
 _NOT_ENGLISH = "The speech is not clear English, so its words are left out. Check --language."
 
 
@@ -66,6 +71,16 @@ class Utterances:
         if self._transcriber and self._transcriber.listens_along:
             self._transcriber.submit(Request("hear", record.id, samples))
 
+    def shorten(self, record: UtteranceRecord, length: int) -> None:
+        """It has turned out to end earlier than it was measured to."""
+        kept = record.audio[:length]
+        record.restart(self._engine.model.features.begin(self._engine.encoder))
+        if self._transcriber and not self._transcriber.hears_whole:
+            self._transcriber.submit(Request("forget", record.id, kept[:0]))
+            self.extend(record, kept)
+        else:
+            record.extend(kept)
+
     def prepare(self, record: UtteranceRecord) -> None:
         """The utterance may be over: let the recogniser begin."""
         if self._transcriber and self._transcriber.works_ahead:
@@ -75,18 +90,29 @@ class Utterances:
         self._measure(record)
         return self._event(Estimate, record)
 
-    def close(self, record: UtteranceRecord) -> list[Event]:
+    def close(self, record: UtteranceRecord, foreground: Foreground) -> list[Event]:
         if record.speech:
             record.speech.finish()
-        self._measure(record)
-        record.closed = True
+        speech = self._measure(record)
+        record.closed, events = True, list[Event]()
+        if record.voice and speech.peaks.largest:
+            events = sounds_in(record, speech, self._engine)
+            if foreground.is_background(record.voice.prosody.level_db, record.audio):
+                record.flags.append("background")
         self._ask("finish", record)
         if record.said or not self._transcriber:
-            return [self._publish(record)]
-        events = self.collect()
+            return [*events, self._publish(record)]
+        events += self.collect()
         if self._settings.estimates and not record.published:
             events.append(self._event(Estimate, record))
         return events
+
+    def relabel(self, channel: int, attribution: Attribution) -> list[Event]:
+        """Updates for the latest utterances whose speaker has changed."""
+        latest = itertools.islice(reversed(self._published), _RELABELLED)
+        earlier = (r for r in (*latest, *self._unpublished.values()) if r.channel == channel)
+        changed = sorted(attribution.corrections(earlier), key=lambda record: record.id)
+        return [self._event(UtteranceUpdate, record) for record in changed if record.published]
 
     def collect(self) -> list[Event]:
         """The utterances whose words have come in."""
@@ -140,7 +166,7 @@ class Utterances:
             events.append(Notice(code="not_english", message=_NOT_ENGLISH))
         return events
 
-    def _measure(self, record: UtteranceRecord) -> None:
+    def _measure(self, record: UtteranceRecord) -> Speech:
         features, speech, raw = self._engine.model.features, record.speech, None
         if speech is None:
             raw, speech = features.extract_clip(record.audio, self._engine.encoder)
@@ -150,6 +176,7 @@ class Utterances:
         record.voice = Voice(
             raw if speech.peaks.largest else None, summary, prosody.quality_flags(speech, summary)
         )
+        return speech
 
     def _publish(self, record: UtteranceRecord) -> Utterance:
         record.publish()
@@ -161,7 +188,9 @@ class Utterances:
         assert voice
         scores, is_mixed = Scores(), False
         if voice.features is not None:
-            scores, is_mixed = self._engine.scorer.score(voice.features, said)
+            scores, is_mixed = self._engine.scorer_for(record.speaker).score(
+                voice.features, said, record.laughter
+            )
         event = kind(
             id=record.id,
             source=self._source,
@@ -169,7 +198,8 @@ class Utterances:
             start=record.start,
             end=record.end,
             prosody=voice.prosody,
-            quality=voice.quality + ["mixed"] * is_mixed,
+            speaker=record.speaker,
+            quality=voice.quality + record.flags + ["mixed"] * is_mixed,
             words_status=self._status(record),
             text=None if record.published else record.running_text,
             **asdict(scores),

@@ -35,10 +35,10 @@ def signal_blocks(
 
 
 def read_clip(
-    path: Path,
+    path: Path | str,
     channel: int | None = None,
     start: float = 0,
     end: float = np.inf,
     track: int | None = None,
 ) -> Floats:
-    return np.concatenate(list(signal_blocks(path, channel, start, end, track)))
+    return np.concatenate(list(signal_blocks(Path(path), channel, start, end, track)))

@@ -44,10 +44,13 @@ class RawInput:
 
 
 def open_input(
-    path: Path, raw: RawFormat | None = None, track: int | None = None
+    path: Path,
+    raw: RawFormat | None = None,
+    track: int | None = None,
+    pipe: io.RawIOBase | None = None,
 ) -> AudioFile | RawInput:
-    pipe = None
-    if path == STDIN:
+    """`pipe` is read in place of the path."""
+    if path == STDIN and not pipe:
         if sys.stdin.isatty():
             raise AffectError(
                 "Standard input is a terminal. Pipe audio into it, or name a file.", "usage"

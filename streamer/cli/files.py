@@ -50,6 +50,8 @@ def analyze(
     found = survey(paths, raw=bool(job.raw))
     if missing := shared_engine(engine).words.missing:
         log.warning(missing)
+    if shared_engine(engine).completed(settings).speakers:
+        shared_engine(engine).speaker_model()  # once, and not in every worker
     warm_up()
     tally = Tally(len(found.not_media))
     for failure in run_batch(job, found.media, [JsonLines(), tally], jobs, scheduler):

@@ -1,5 +1,6 @@
 """monitor, demo, dashboard and serve."""
 
+import dataclasses
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from streamer.sinks.sink import Sink
 
 log = logging.getLogger(__name__)
+
+_DEMO = "demo (synthetic speech)"
 
 Lsl = Annotated[bool, Parameter(help="Publish on Lab Streaming Layer.")]
 
@@ -79,7 +82,7 @@ def _monitor(
         if lsl:
             from streamer.sinks.lsl import LslOutlets
 
-            sinks.append(LslOutlets())
+            sinks.append(LslOutlets(with_speakers=bool(engine.completed(settings).speakers)))
         recognizer = (
             cleanup.enter_context(RecognizerProcess(engine.words))
             if engine.words.recognizer
@@ -88,10 +91,14 @@ def _monitor(
         if recognizer:
             engine.load_text()  # before the source opens, whose audio would pile up meanwhile
         source = open_source(notes)
+        chosen = settings
+        if source.name == _DEMO and not (settings.speakers or analysis.profile):
+            chosen = dataclasses.replace(settings, speakers="auto")  # it has two voices
+            engine.speaker_model(may_download=False)
         session = RunningSession(
             source,
             engine,
-            settings,
+            chosen,
             sinks=sinks,
             recording=recording,
             pacing=LivePacing(can_wait=source.origin != "microphone"),
@@ -114,7 +121,7 @@ def _open_demo(notes: list[str]) -> "Source":
     from streamer.support.locations import DEMOS
 
     notes.append("This is synthetic speech, played silently: demos/demo.opus.")
-    return LiveFileSource(open_input(DEMOS / "demo.opus"), "demo (synthetic speech)")
+    return LiveFileSource(open_input(DEMOS / "demo.opus"), _DEMO)
 
 
 def monitor(

@@ -34,7 +34,7 @@ _COMMANDS = {
     "sessions:report": "A recorded session as one HTML page.",
     "setup:devices": "List the microphones.",
     "setup:doctor": "Check the installation and the microphone.",
-    "setup:download": "Fetch the recognisers and the word norms.",
+    "setup:download": "Fetch the recognisers, the speaker model and the word norms.",
 }
 
 

@@ -40,6 +40,12 @@ ModelName = Annotated[
     str | None,
     Parameter(help="A trained model's folder, or hm for paper 1's features.", metavar="PATH"),
 ]
+SpeakerModelName = Annotated[
+    str | None,
+    Parameter(
+        help="An ONNX file in sherpa-onnx's form, or bundled. Default: CAM++.", metavar="FILE"
+    ),
+]
 Force = Annotated[bool, Parameter(help="Replace what is already there.")]
 Output = Annotated[
     Path,
@@ -90,7 +96,8 @@ class AnalysisOptions:
         split_channels: Each channel is its own speaker.
         min_pause: Seconds of silence that close an utterance.
         max_utterance: Seconds after which one is cut.
-        profile: A baseline from `affect calibrate`.
+        speakers: Tell this many voices on a channel apart, or with auto all there are.
+        profile: A baseline from `affect calibrate`. Give it once for each person.
         record: Keep each session in a new folder here.
         keep_audio: Keep its audio too.
         private: Recognise no words; kept audio is delexicalised.
@@ -101,7 +108,9 @@ class AnalysisOptions:
     split_channels: bool = False
     min_pause: float = 0.3
     max_utterance: float = 15
-    profile: Path | None = None
+    speakers: Annotated[int | Literal["auto"] | None, Parameter(metavar="N|auto")] = None
+    speaker_model: SpeakerModelName = None
+    profile: tuple[Path, ...] = ()
     record: Path | None = None
     keep_audio: bool = False
     private: bool = False
@@ -121,7 +130,13 @@ class AnalysisOptions:
 
     def engine_arguments(self, words: WordOptions) -> dict[str, Any]:
         unheard = {"asr": "none"} if self.private else {}
-        return {"model": self.model, "profile": self.profile, **given(words), **unheard}
+        return {
+            "model": self.model,
+            "profile": self.profile,
+            "speaker_model": self.speaker_model,
+            **given(words),
+            **unheard,
+        }
 
     def engine(self, words: WordOptions) -> "Engine":
         from streamer.analysis.engine import Engine
@@ -129,6 +144,8 @@ class AnalysisOptions:
 
         engine = Engine(**self.engine_arguments(words))
         warm_up()
+        if engine.completed(self.settings()).speakers:
+            engine.speaker_model()  # before any audio waits for a download
         return engine
 
 

@@ -58,7 +58,7 @@ def export(
     session: Folder,
     /,
     *,
-    format: Literal["csv", "series", "textgrid", "vtt", "audacity"],
+    format: Literal["csv", "series", "textgrid", "vtt", "audacity", "rttm", "speakers"],
     output: Output,
     rate: Annotated[float, Parameter(validator=Number(gte=0.001, lte=1000))] = 10,
     force: Force = False,

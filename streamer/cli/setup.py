@@ -12,6 +12,7 @@ from streamer.cli.options import (
     Output,
     RawOptions,
     SourceOptions,
+    SpeakerModelName,
     WordOptions,
 )
 from streamer.errors import AffectError
@@ -30,10 +31,10 @@ def devices() -> None:
 
 
 def download() -> int:
-    from streamer.support.downloads import MOONSHINE, VOSK_ENGLISH, WARRINER, obtain
+    from streamer.support.downloads import CAMPLUSPLUS, MOONSHINE, VOSK_ENGLISH, WARRINER, obtain
 
     failed = False
-    for item in (*MOONSHINE, VOSK_ENGLISH, WARRINER):
+    for item in (*MOONSHINE, VOSK_ENGLISH, WARRINER, CAMPLUSPLUS):
         try:
             print(f"{obtain(item)} (licence: {item.licence})")
         except AffectError as error:
@@ -71,6 +72,8 @@ def calibrate(
     *files: Path,
     output: Output = Path("profile.json"),
     force: Force = False,
+    name: str | None = None,
+    speaker_model: SpeakerModelName = None,
     model: ModelName = None,
     channel: Channel = None,
     source: SourceOptions = SourceOptions(),
@@ -79,6 +82,7 @@ def calibrate(
     """
     Args:
         files: Recordings, in place of the microphone.
+        name: Also keep a voiceprint, so that this person's utterances get this name.
     """
     from streamer.audio.inputs import open_input
     from streamer.capture.playback import FileSource
@@ -87,7 +91,11 @@ def calibrate(
     paths = [*files, source.input] if source.input else files
     with writing(output, force=force, inputs=paths) as staged:
         calibration = Calibration(
-            AnalysisOptions(model=model).engine(WordOptions(asr="none")), channel
+            AnalysisOptions(model=model, speaker_model=speaker_model).engine(
+                WordOptions(asr="none")
+            ),
+            channel,
+            name and name.strip(),
         )
         for path in paths:
             calibration.hear(FileSource(open_input(path, raw.layout(), source.track)))

@@ -141,6 +141,7 @@ def connect(
     rate: int | None = None,
     channels: int | None = None,
     format: Literal["s16le", "f32le"] | None = None,
+    speakers: int | Literal["auto"] | None = None,
     tls: ssl.SSLContext | None = None,
     patience: float = 30,
 ) -> Connection:
@@ -154,6 +155,7 @@ def connect(
         rate: Samples per second of the audio that will be sent.
         channels: Its channel count. With 1, the default, arrays of several channels are mixed.
         format: Its sample format on the wire, ``s16le`` by default.
+        speakers: How many voices to tell apart in it.
         tls: For a certificate that the system does not trust.
         patience: Seconds to keep reconnecting after the connection breaks.
 
@@ -168,6 +170,7 @@ def connect(
         "rate": rate,
         "channels": channels,
         "format": format,
+        "speakers": speakers,
     }
     parameters = ({"rate": "16000"} if streams else {}) | dict(parse_qsl(query))
     parameters |= {key: str(value) for key, value in given.items() if value is not None}

@@ -58,7 +58,7 @@ class Dashboard:
                 painting.cancel()
         # The screen is gone now, so leave the last utterances where they can be read.
         for utterance in list(self._state.utterances.values())[-10:]:
-            self._console.print(utterance_line(utterance), soft_wrap=True)
+            self._console.print(utterance_line(self._state, utterance), soft_wrap=True)
 
     async def _paint(self) -> None:
         painter = Painter(self._console)
@@ -86,8 +86,9 @@ class Dashboard:
 
     async def _print_lines(self) -> None:
         async for event in self._client:
+            self._state = self._state.after(event)
             if isinstance(event, events.Utterance) and event.words_status != "pending":
-                self._console.print(utterance_line(event, event.channel > 0), soft_wrap=True)
+                self._console.print(utterance_line(self._state, event), soft_wrap=True)
             elif isinstance(event, events.Gap | events.Notice | events.Error):
                 log.warning(event.message)
 

@@ -62,7 +62,7 @@ def arrange(state: State, width: int, height: int, label: str | None) -> list[Pa
         latest = state.latest
         lines = [
             panels.title(state, max(width, MIN_WIDTH)),
-            panels.utterance_line(latest) if latest else "",
+            panels.utterance_line(state, latest) if latest else "",
         ]
         brief = Group(*lines, Text(f"The dashboard needs {MIN_WIDTH}x{MIN_HEIGHT}.", "dim"))
         return [Part(Area(0, 0, width, height), ticking, lambda: brief)]

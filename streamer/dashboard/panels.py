@@ -5,9 +5,9 @@ import string
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
-from streamer.dashboard.plots import EMOTION_COLOURS
+from streamer.dashboard.plots import EMOTION_COLOURS, speaker_style
 from streamer.dashboard.state import State, clock
-from streamer.protocol.events import Estimate, Level, Scored
+from streamer.protocol.events import Estimate, Level, Scored, speaker_of
 from streamer.support.progress import printable
 
 _MESSAGE_STYLES = {"error": "bold red", "warning": "yellow", "gap": "yellow", "marker": "cyan"}
@@ -83,7 +83,12 @@ def now(state: State, width: int, height: int) -> RenderableType:
     colour = EMOTION_COLOURS.get(latest.emotion or "", "default")
     doubts = f"unsure: {', '.join(latest.quality)}" if latest.quality else ""
     lines = [
-        _line((printable(latest.emotion or "").upper(), f"bold {colour}"), " ", (doubts, "yellow"))
+        _line(
+            (printable(latest.emotion or "").upper(), f"bold {colour}"),
+            _speaker(state, latest),
+            " ",
+            (doubts, "yellow"),
+        )
     ]
     for name, value, ends in (
         ("valence", latest.valence, latest.valence_interval),
@@ -115,10 +120,18 @@ def now(state: State, width: int, height: int) -> RenderableType:
     return Group(*lines)
 
 
-def utterance_line(each: Scored, several: bool = False) -> Text:
+def _speaker(state: State, each: Scored) -> tuple[str, str]:
+    if not state.has_several_speakers:
+        return "", ""
+    mark, colour = speaker_style(state, each)
+    return f" {mark} {printable(speaker_of(each)):.12}", f"bold {colour}"
+
+
+def utterance_line(state: State, each: Scored) -> Text:
     """Words that the lexicon rates as strong are coloured, and bold for those without colour."""
     line = _line(
-        (clock(each.start) + (f" ch{each.channel}" if several else ""), "dim"),
+        (clock(each.start), "dim"),
+        _speaker(state, each),
         f"  v{signed(each.valence)} a{signed(each.arousal)}  ",
         (f"{printable(each.emotion or ''):9.9} ", EMOTION_COLOURS.get(each.emotion or "", "")),
     )
@@ -169,9 +182,7 @@ def _last_lines(lines: list[Text], width: int, height: int) -> RenderableType:
 
 def utterances(state: State, width: int, height: int) -> RenderableType:
     recent = [state.utterances[number] for number in sorted(state.utterances)[-height:]]
-    return _last_lines(
-        [utterance_line(each, len(state.levels) > 1) for each in recent], width, height
-    )
+    return _last_lines([utterance_line(state, each) for each in recent], width, height)
 
 
 def messages(state: State, width: int, height: int) -> RenderableType:

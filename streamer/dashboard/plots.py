@@ -5,6 +5,7 @@ import itertools
 from rich.text import Text
 
 from streamer.dashboard.state import State
+from streamer.protocol.events import Scored, speaker_of
 
 Cell = tuple[str, str]
 
@@ -17,6 +18,18 @@ EMOTION_COLOURS = {
     "fear": "magenta",
     "disgust": "yellow",
 }
+_SPEAKER_COLOURS = ("cyan", "magenta", "yellow", "green", "blue", "red")
+_SPEAKER_MARKS = "━═┅╍"  # so that traces differ without colour too
+
+
+def speaker_style(state: State, each: Scored) -> Cell:
+    """The mark and the colour of an utterance's speaker."""
+    name = speaker_of(each)
+    number = state.speakers.index(name) if name in state.speakers else len(state.speakers)
+    return (
+        _SPEAKER_MARKS[number % len(_SPEAKER_MARKS)],
+        _SPEAKER_COLOURS[number % len(_SPEAKER_COLOURS)],
+    )
 
 
 def _text(rows: list[list[Cell]]) -> Text:
@@ -61,6 +74,7 @@ def plane(state: State, width: int, height: int) -> Text:
             )
     for age, each, (x, y) in zip(range(len(trail) - 1, -1, -1), trail, points, strict=True):
         colour = EMOTION_COLOURS.get(each.emotion or "", "default")
+        colour = speaker_style(state, each)[1] if state.has_several_speakers else colour
         rows[round(y)][round(x)] = (
             ("●", f"bold {colour}") if age == 0 else ("o" if age < 4 else "∘", colour)
         )
@@ -73,7 +87,7 @@ def timeline_span(width: int) -> tuple[float, int]:
 
 
 def timeline(rating: str, state: State, width: int, height: int) -> Text:
-    """Each utterance is a level line over its time, filled towards zero."""
+    """Each utterance is a level line: in its speaker's style, or for one, filled towards zero."""
     step, columns = timeline_span(width)
     middle = (height - 1) // 2
     rows: list[list[Cell]] = [[("─" if y == middle else " ", "dim")] * width for y in range(height)]
@@ -92,6 +106,9 @@ def timeline(rating: str, state: State, width: int, height: int) -> Text:
         for column in range(
             max(0, int(each.start / step) - first), min(columns, int(each.end / step) - first + 1)
         ):
+            if state.has_several_speakers:
+                rows[y][3 + column] = speaker_style(state, each)
+                continue
             for between in range(min(y, middle) + 1, max(y, middle)):
                 rows[between][3 + column] = "█", colour
             top = (

@@ -18,6 +18,7 @@ class State:
     markers: deque[events.Marker] = field(default_factory=lambda: deque(maxlen=_KEPT))
     messages: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=_KEPT))
     levels: dict[int, events.Level] = field(default_factory=dict)
+    speakers: list[str] = field(default_factory=list)  # in the order that they came
     playback: events.Playback | None = None
     now: float = 0.0
     lost: float = 0.0
@@ -29,6 +30,10 @@ class State:
     @property
     def latest(self) -> Scored | None:
         return max(self.utterances.values(), key=lambda each: each.end, default=None)
+
+    @property
+    def has_several_speakers(self) -> bool:
+        return len(self.speakers) > 1
 
     def after(self, event: Event) -> "State":
         """The state with this event applied: a fresh one if a session begins."""
@@ -44,6 +49,9 @@ class State:
         self.messages.append((kind, f"{clock(self.now)} {text}"))
         self.version += 1
 
+    def _from(self, speaker: str | None) -> str:
+        return f": {speaker}" if speaker and self.has_several_speakers else ""
+
     def _apply(self, event: Event) -> None:
         self.now = max(self.now, getattr(event, "at", 0), getattr(event, "end", 0))
         if isinstance(event, events.Level):
@@ -57,6 +65,16 @@ class State:
             self.utterances[event.id] = event
             if len(self.utterances) > _KEPT:
                 del self.utterances[min(self.utterances)]
+            if (
+                isinstance(event, events.Utterance)
+                and events.speaker_of(event) not in self.speakers
+            ):
+                self.speakers.append(events.speaker_of(event))
+        elif isinstance(event, events.Sound):
+            self.note("info", f"{event.kind.capitalize()}{self._from(event.speaker)}")
+        elif isinstance(event, events.Summary):
+            for speaker in event.speakers:
+                self.note("info", _summed_up(speaker))
         elif isinstance(event, events.Gap):
             self.lost += (event.end - event.start) * (event.code != "paused")
             self.note("gap", f"{event.message} ({event.end - event.start:.1f} s)")
@@ -71,6 +89,16 @@ class State:
         elif isinstance(event, events.SessionEnd):
             self.ended, self.recording = True, False
             self.note("info", f"The session is over ({event.reason}).")
+
+
+def _summed_up(each: events.SpeakerSummary) -> str:
+    ratings = {"valence": each.valence, "arousal": each.arousal}
+    parts = [
+        f"{each.speaker}: {clock(each.talk_seconds)} ({each.share:.0%})",
+        *(f"{name} {course.mean:+.2f}" for name, course in ratings.items() if course),
+        f"turns {each.turns}, laughs {each.laughs}",
+    ]
+    return ", ".join(parts)
 
 
 def clock(seconds: float) -> str:

@@ -1,15 +1,22 @@
 """Analysing files: here, on all cores, or on a Dask cluster."""
 
 import dataclasses
+import io
+import shutil
+import sys
+import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from streamer.analysis.engine import AnyPath, Engine, default_engine
+from streamer.analysis.first_pass import find_voices
 from streamer.analysis.settings import Settings
 from streamer.audio.containers import file_name
-from streamer.audio.inputs import STDIN, RawFormat, open_input
+from streamer.audio.files import AudioFile
+from streamer.audio.inputs import STDIN, RawFormat, RawInput, open_input
 from streamer.capture.playback import FileSource
 from streamer.errors import AffectError
 from streamer.pipeline.outlet import Outlet
@@ -23,16 +30,39 @@ from streamer.voice.vad.segmenter import check_whole_length
 _LARGE_FILE_BYTES = 20 << 20
 
 
-def open_file(
-    path: Path, settings: Settings, raw: RawFormat | None = None, track: int | None = None
-) -> FileSource:
-    file = open_input(path, raw, track)
-    try:
-        check_whole_length(file.duration or 0 if settings.whole else 0)
-    except AffectError:
-        file.close()
-        raise
-    return FileSource(file)
+@contextmanager
+def file_session(
+    path: Path,
+    engine: Engine,
+    settings: Settings,
+    sinks: Sequence[Sink],
+    *,
+    raw: RawFormat | None = None,
+    track: int | None = None,
+    recording: RecordingOptions | None = None,
+) -> Iterator[RunningSession]:
+    """A session that is yet to be entered. To tell speakers apart, the file is heard twice."""
+    settings = engine.completed(settings)
+    with ExitStack() as cleanup:
+        piped = None
+        if settings.speakers and (path == STDIN or path.is_fifo()):  # a pipe can only be read once
+            piped = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))
+            shutil.copyfileobj(
+                sys.stdin.buffer if path == STDIN else cleanup.enter_context(path.open("rb")), piped
+            )
+
+        def opened() -> AudioFile | RawInput:
+            if piped:
+                piped.seek(0)
+            pipe = io.FileIO(piped.fileno(), closefd=False) if piped else None
+            file = cleanup.enter_context(closing(open_input(path, raw, track, pipe)))
+            check_whole_length(file.duration or 0 if settings.whole else 0)
+            return file
+
+        voices = find_voices(opened(), engine, settings) if settings.speakers else None
+        yield RunningSession(
+            FileSource(opened()), engine, settings, sinks=sinks, recording=recording, voices=voices
+        )
 
 
 def analyze(
@@ -47,8 +77,12 @@ def analyze(
     `track` counts the file's sound tracks from 0. By default the one that it marks is heard.
     """
     settings, events = settings or Settings(estimates=False), Collector()
-    source = open_file(Path(path), settings, track=track)
-    with RunningSession(source, engine or default_engine(), settings, sinks=[events]) as session:
+    with (
+        file_session(
+            Path(path), engine or default_engine(), settings, [events], track=track
+        ) as session,
+        session,
+    ):
         while session.advance():
             yield from events.take()
     yield from events.take()
@@ -73,15 +107,17 @@ class Job:
         """What went wrong with the file, if anything. Its events hold that as an `error` too."""
         session = None
         try:
-            source = open_file(path, self.settings, self.raw, self.track)
-            session = RunningSession(
-                source,
-                shared_engine(self.engine),
+            engine = shared_engine(self.engine)
+            with file_session(
+                path,
+                engine,
                 self.settings,
-                sinks=sinks,
+                sinks,
+                raw=self.raw,
+                track=self.track,
                 recording=self.recording,
-            )
-            session.run()
+            ) as session:
+                session.run()
         except AffectError as error:
             cause, name = str(error), file_name(path)
             cause = cause if cause.startswith((name, "stdin")) else f"{name}: {cause}"

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterator
 
+import numpy as np
+
 from streamer.analysis.engine import Engine
 from streamer.analysis.settings import Settings
 from streamer.capture.source import Source
@@ -10,6 +12,7 @@ from streamer.errors import AffectError
 from streamer.pipeline.session import RunningSession
 from streamer.protocol.events import Event, Notice, Utterance
 from streamer.scoring.profile import Profile
+from streamer.support.timebase import RATE, Floats
 
 log = logging.getLogger(__name__)
 
@@ -17,9 +20,13 @@ WANTED_SECONDS, _LEAST_SECONDS = 20, 10
 
 
 class Calibration:
-    """The sink of the sessions that it runs."""
+    """The sink of the sessions that it runs. With a `name`, it takes voiceprints too."""
 
-    def __init__(self, engine: Engine, channel: int | None = None) -> None:
+    def __init__(self, engine: Engine, channel: int | None = None, name: str | None = None) -> None:
+        self._name = name
+        self._models = {engine.bundled_speaker_model, engine.speaker_model()} if name else set()
+        self._prints: dict[str, list[Floats]] = {model.identity: [] for model in self._models}
+        self._signals: list[tuple[int, Floats]] | None = None
         self._engine = engine
         self._settings = Settings(channel=channel, estimates=False, max_utterance=6)
         self._heard: list[Utterance] = []
@@ -29,11 +36,11 @@ class Calibration:
         return sum(each.end - each.start for each in self._heard)
 
     def hear(self, source: Source) -> None:
-        RunningSession(source, self._engine, self._settings, sinks=[self]).run()
+        self._session(source).run()
 
     def hear_enough(self, source: Source) -> Iterator[int]:
         """Counts the seconds of speech, up to `WANTED_SECONDS`."""
-        with RunningSession(source, self._engine, self._settings, sinks=[self]) as session:
+        with self._session(source) as session:
             counted = 0
             while self.seconds < WANTED_SECONDS and session.advance():
                 yield from range(counted, counted := int(self.seconds))
@@ -42,6 +49,7 @@ class Calibration:
         for event in events:
             if isinstance(event, Utterance):
                 self._heard.append(event)
+                self._take_voiceprints(event)
             elif isinstance(event, Notice):
                 log.warning(event.message)
 
@@ -54,4 +62,27 @@ class Calibration:
                 f"Only {self.seconds:.0f} s of speech were heard. "
                 f"A profile needs about {WANTED_SECONDS}."
             )
-        return Profile.measure(self._engine.model, self._heard)
+        profile = Profile.measure(self._engine.model, self._heard)
+        seconds = [each.end - each.start for each in self._heard]
+        profile.name = self._name
+        profile.voiceprints = {
+            model: np.average(prints, 0, seconds).round(4).tolist()
+            for model, prints in self._prints.items()
+        }
+        return profile
+
+    def _session(self, source: Source) -> RunningSession:
+        session = RunningSession(source, self._engine, self._settings, sinks=[self])
+        session.analyzer.signals = self._signals = [] if self._name else None
+        return session
+
+    def _take_voiceprints(self, utterance: Utterance) -> None:
+        if not self._signals:
+            return
+        start, end = round(utterance.start * RATE), round(utterance.end * RATE)
+        self._signals[:] = [(at, each) for at, each in self._signals if at + len(each) > start]
+        samples = np.concatenate(
+            [each[max(0, start - at) : max(0, end - at), 0] for at, each in self._signals]
+        )
+        for model in self._models:
+            self._prints[model.identity].append(model.voiceprint(samples))

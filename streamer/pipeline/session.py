@@ -23,6 +23,7 @@ from streamer.recording.format import RecordingOptions
 from streamer.recording.recorder import Recorder
 from streamer.sinks.sink import Sink
 from streamer.support.clocks import Moment
+from streamer.voice.speakers.turns import Voices
 from streamer.words.process import RecognizerProcess
 
 _LAST_WORDS_SECONDS = 3.0  # when told to stop; at the end of the input all words are waited for
@@ -48,6 +49,7 @@ class RunningSession:
     Args:
         pacing: By default as fast as the source gives.
         recognizer: Without one, the engine's recogniser runs in the session's thread.
+        voices: What a first pass over the source found.
         paused: Start without listening.
     """
 
@@ -63,6 +65,7 @@ class RunningSession:
         recording: RecordingOptions | None = None,
         pacing: Pacing | None = None,
         recognizer: RecognizerProcess | None = None,
+        voices: dict[int, Voices] | None = None,
         paused: bool = False,
     ) -> None:
         self.state = State.NEW
@@ -93,6 +96,7 @@ class RunningSession:
                 source=source.name,
                 origin=source.origin,
                 transcriber=self._words.mailbox if self._words else None,
+                voices=voices,
             )
             self._opening = self._open(engine, recording, recognizer)
             self._cleanup = cleanup.pop_all()

@@ -16,7 +16,9 @@ PROTOCOL = 1
 Seconds = Annotated[float, Meta(description="Seconds of audio from the stream's start.")]
 # These two stay open, so that a value from a later release does not cost its utterance.
 WordsStatus = Annotated[str, Meta(examples=["final", "pending", "none", "failed", "private"])]
-QualityFlag = Annotated[str, Meta(examples=["short", "clipped", "noisy", "mixed"])]
+QualityFlag = Annotated[
+    str, Meta(examples=["short", "clipped", "noisy", "mixed", "overlap", "background"])
+]
 
 
 class Word(Struct, kw_only=True):
@@ -58,6 +60,9 @@ class Prosody(Struct, kw_only=True):
     voiced_share: float
     level_db: float
     snr_db: float
+    speaking_rate: float | None = None  # syllables a second
+    pauses: int | None = None
+    pause_seconds: float | None = None
 
 
 class Event(Struct, kw_only=True, tag_field="type"):
@@ -119,6 +124,7 @@ class Scored(Event, kw_only=True):
     id: int
     source: str
     channel: int
+    speaker: str | None = None
     start: Seconds
     end: Seconds
     end_time: str | None = None
@@ -149,6 +155,72 @@ class Utterance(Scored, kw_only=True, tag="utterance"):
 
 class UtteranceUpdate(Utterance, kw_only=True, tag="utterance.update"):
     """The whole utterance again, after a change of mind, such as a better transcript."""
+
+
+def speaker_of(scored: Scored) -> str:
+    """Sessions from before 0.3.0 name no speakers; there each channel was one."""
+    return scored.speaker or f"S{scored.channel + 1}"
+
+
+class Sound(Numbered, kw_only=True, tag="sound"):
+    """A sound of the voice that is not speech. The only `kind` so far is ``laughter``."""
+
+    kind: str
+    start: Seconds
+    end: Seconds
+    end_time: str | None = None
+    channel: int
+    speaker: str | None = None
+
+
+class Course(Struct, kw_only=True):
+    """A rating over a session, weighted by duration. `trend` is its change in a minute."""
+
+    mean: float
+    spread: float
+    trend: float | None
+
+
+class SpeakerSummary(Struct, kw_only=True):
+    """`response_gap` is the median of the seconds from another's end to the start of a turn."""
+
+    speaker: str
+    talk_seconds: float
+    share: float
+    utterances: int
+    turns: int
+    response_gap: float | None
+    overlaps: int
+    laughs: int
+    speaking_rate: float | None
+    pitch_range_semitones: float | None
+    valence: Course | None
+    arousal: Course | None
+
+
+class Following(Struct, kw_only=True):
+    """A correlation, and what shuffled turns give: their mean, and their 95th percentile."""
+
+    r: float
+    shuffled: float
+    shuffled_95: float
+
+
+class Synchrony(Struct, kw_only=True):
+    """How the `follower`'s turns go with those of the `leader` that they answer."""
+
+    leader: str
+    follower: str
+    exchanges: int
+    valence: Following | None
+    arousal: Following | None
+
+
+class Summary(Numbered, kw_only=True, tag="summary"):
+    """What the session adds up to. It comes just before `session.end`."""
+
+    speakers: list[SpeakerSummary]
+    synchrony: list[Synchrony]
 
 
 class Gap(Numbered, kw_only=True, tag="gap"):
@@ -223,6 +295,8 @@ AnyEvent = (
     | Estimate
     | Utterance
     | UtteranceUpdate
+    | Sound
+    | Summary
     | Gap
     | Notice
     | Error

@@ -4,15 +4,23 @@ import bisect
 import html
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from streamer.protocol.events import Utterance
+from streamer.protocol.events import Course, SpeakerSummary, Utterance, speaker_of
 from streamer.recording.reading import Session
 from streamer.support.clocks import iso, parse_iso
 from streamer.support.progress import printable
 from streamer.support.spreadsheets import write_csv
 
-Format = Literal["csv", "series", "textgrid", "vtt", "audacity"]
+Format = Literal["csv", "series", "textgrid", "vtt", "audacity", "rttm", "speakers"]
+
+
+class _Track(NamedTuple):
+    """One speaker's utterances. `key` and `name` are empty where there is only one track."""
+
+    key: str
+    name: str
+    utterances: list[Utterance]
 
 
 def export(session: Session, kind: Format, path: Path, rate: float = 10) -> None:
@@ -25,8 +33,41 @@ def export(session: Session, kind: Format, path: Path, rate: float = 10) -> None
             write_csv(file, [table, *zip(*table.values(), strict=True)])
         elif kind == "series":
             write_csv(file, _series(session, rate))
+        elif kind == "speakers":
+            write_csv(file, _speaker_table(session))
         else:
-            file.writelines(_subtitles(session) if kind == "vtt" else _audacity_labels(session))
+            lines = {"vtt": _subtitles, "audacity": _audacity_labels, "rttm": _rttm}[kind]
+            file.writelines(lines(session))
+
+
+def _tracks(session: Session) -> list[_Track]:
+    """One for each person where voices were told apart, and else for each channel."""
+    if session.header.start.settings.get("speakers") and session.by_speaker:
+        return [_Track(_one_line(s), _one_line(s), own) for s, own in session.by_speaker.items()]
+    if len(channels := session.header.speakers) == 1:
+        return [_Track("", "", session.utterances)]
+    return [
+        _Track(str(c), f"channel {c}", [each for each in session.utterances if each.channel == c])
+        for c in channels
+    ]
+
+
+def _speaker_table(session: Session) -> Iterator[list[object]]:
+    ratings, parts = ("valence", "arousal"), Course.__struct_fields__
+    plain = [name for name in SpeakerSummary.__struct_fields__ if name not in ratings]
+    yield [*plain, *(f"{rating}_{part}" for rating in ratings for part in parts)]
+    for each in session.summary.speakers:
+        courses = (getattr(getattr(each, r), part, None) for r in ratings for part in parts)
+        yield [*(getattr(each, name) for name in plain), *courses]
+
+
+def _rttm(session: Session) -> Iterator[str]:
+    """Its fields cannot hold spaces, and its channels count from 1."""
+    name = "_".join(printable(Path(session.header.start.source).stem).split()) or "session"
+    for each in session.utterances:
+        span = f"{each.channel + 1} {each.start:.3f} {each.end - each.start:.3f}"
+        speaker = _one_line(speaker_of(each)).replace(" ", "_")
+        yield f"SPEAKER {name} {span} <NA> <NA> {speaker} <NA> <NA>\n"
 
 
 def _one_line(text: str) -> str:
@@ -51,13 +92,11 @@ def _utc_leads(session: Session) -> list[tuple[float, float]]:
 
 
 def _series(session: Session, rate: float) -> Iterator[list[object]]:
-    channels, names = session.header.speakers, ("valence", "arousal", "emotion")
-    suffixes = [f"_{channel}" for channel in channels] if len(channels) > 1 else [""]
-    yield ["seconds", "time", *(name + suffix for suffix in suffixes for name in names)]
+    tracks, names = _tracks(session), ("valence", "arousal", "emotion")
+    columns = (f"{name}_{track.key}" if track.key else name for track in tracks for name in names)
+    yield ["seconds", "time", *columns]
     leads = _utc_leads(session)
-    spoken = [
-        [each for each in session.utterances if each.channel == channel] for channel in channels
-    ]
+    spoken = [track.utterances for track in tracks]
     starts = [[each.start for each in own] for own in spoken]
     for index in range(int(session.duration * rate) + 1):
         at = round(index / rate, 6)
@@ -75,10 +114,10 @@ def _subtitles(session: Session) -> Iterator[str]:
         minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
         return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
 
-    several = len(session.header.speakers) > 1
     cues = [
-        (each.start, each.end, f"<v channel {each.channel}>" * several, _caption(each))
-        for each in session.utterances
+        (each.start, each.end, name and f"<v {html.escape(name, quote=False)}>", _caption(each))
+        for _, name, own in _tracks(session)
+        for each in own
     ]
     cues += [
         (each.at, each.at + 1, "", _one_line(f"[marker: {each.label}]")) for each in session.markers
@@ -89,10 +128,10 @@ def _subtitles(session: Session) -> Iterator[str]:
 
 
 def _audacity_labels(session: Session) -> Iterator[str]:
-    several = len(session.header.speakers) > 1
     labels = [
-        (u.start, u.end, f"channel {u.channel}: " * several + _caption(u))
-        for u in session.utterances
+        (each.start, each.end, (name and f"{name}: ") + _caption(each))
+        for _, name, own in _tracks(session)
+        for each in own
     ]
     labels += [(each.at, each.at, _one_line(each.label)) for each in session.markers]
     return (f"{start:.6f}\t{end:.6f}\t{text}\n" for start, end, text in sorted(labels))
@@ -103,8 +142,7 @@ def _write_textgrid(session: Session, path: Path) -> None:
 
     end = max(session.duration, 0.001)
     grid = textgrid.Textgrid(0, end)
-    for channel in session.header.speakers:
-        own = [each for each in session.utterances if each.channel == channel]
+    for key, _, own in _tracks(session):
         tiers = {
             "utterances": [(each.start, each.end, each.text or "speech") for each in own],
             "words": [
@@ -113,7 +151,7 @@ def _write_textgrid(session: Session, path: Path) -> None:
             "affect": [(each.start, each.end, _scores(each)) for each in own],
         }
         for name, spans in tiers.items():
-            suffix = f"-{channel}" if len(session.header.speakers) > 1 else ""
+            suffix = key and f"-{key}"
             grid.addTier(
                 textgrid.IntervalTier(name + suffix, list(_in_sequence(spans, end)), 0, end)
             )

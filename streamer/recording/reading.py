@@ -8,8 +8,20 @@ from typing import Any
 
 import msgspec
 
+from streamer.analysis.summary import Summariser
 from streamer.errors import AffectError
-from streamer.protocol.events import Event, Gap, Marker, Prosody, SessionEnd, Utterance, decode
+from streamer.protocol.events import (
+    Event,
+    Gap,
+    Marker,
+    Prosody,
+    SessionEnd,
+    Sound,
+    Summary,
+    Utterance,
+    decode,
+    speaker_of,
+)
 from streamer.recording.format import AUDIO_FILE, EVENTS_FILE, FORMAT, HEADER_FILE, Header
 from streamer.support.clocks import parse_iso
 
@@ -39,6 +51,28 @@ class Session:
         """The last version of each, in the order that they began."""
         latest = {event.id: event for event in self.events if isinstance(event, Utterance)}
         return sorted(latest.values(), key=lambda utterance: (utterance.start, utterance.id))
+
+    @cached_property
+    def by_speaker(self) -> dict[str, list[Utterance]]:
+        """The speakers in the order that they first spoke."""
+        found: dict[str, list[Utterance]] = {}
+        for each in self.utterances:
+            found.setdefault(speaker_of(each), []).append(each)
+        return found
+
+    @cached_property
+    def summary(self) -> Summary:
+        """The recorded one. A session without it, such as one cut short, is summed up now."""
+        if recorded := [event for event in self.events if isinstance(event, Summary)]:
+            return recorded[-1]
+        summariser = Summariser(self.header.start.settings.get("speakers"))
+        for event in self.events:
+            summariser.observe(event)
+        return summariser.summary()
+
+    @property
+    def sounds(self) -> list[Sound]:
+        return [event for event in self.events if isinstance(event, Sound)]
 
     @property
     def markers(self) -> list[Marker]:
@@ -86,6 +120,7 @@ class Session:
         for name in Prosody.__struct_fields__:
             add(name, "prosody", name)
         columns["quality"] = [" ".join(each.quality) for each in self.utterances]
+        columns["speaker"] = list(map(speaker_of, self.utterances))
         return columns
 
 

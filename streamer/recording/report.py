@@ -11,6 +11,7 @@ from urllib.parse import quote
 import msgspec
 
 from streamer.errors import AffectError
+from streamer.protocol.events import speaker_of
 from streamer.recording.format import AUDIO_FILE
 from streamer.recording.reading import Session
 from streamer.support.locations import WEB
@@ -18,7 +19,7 @@ from streamer.support.locations import WEB
 log = logging.getLogger(__name__)
 
 MAX_EMBEDDED_SECONDS = 1800  # longer audio would make the page slow to write and to open
-_FIELDS = """start end channel valence arousal valence_interval arousal_interval
+_FIELDS = """start end valence arousal valence_interval arousal_interval
     emotion text quality""".split()
 
 
@@ -41,15 +42,17 @@ def render(session: Session, folder: Path, *, with_audio: bool = True) -> str:
         "source": start.source,
         "started": session.header.started,
         "duration": session.duration,
-        "several": len(session.header.speakers) > 1,
+        "summary": session.summary,
         "details": " ".join(
             [*session.problems[-3:], "; ".join(f"{k}: {v}" for k, v in parts.items() if v) + "."]
         ),
         "utterances": [
-            {name: getattr(each, name) for name in _FIELDS} for each in session.utterances
+            {name: getattr(each, name) for name in _FIELDS} | {"speaker": speaker_of(each)}
+            for each in session.utterances
         ],
         "markers": sorted(session.markers, key=lambda marker: marker.at),
         "gaps": session.gaps,
+        "several": len(session.by_speaker) > 1,
         "audio": audio,
     }
     page, style, *scripts = (

@@ -1,11 +1,13 @@
-"""What the words do to the emotion label."""
+"""What words and laughter do to the emotion label."""
 
 from functools import cache
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from streamer.scoring.fusion import Fused
+from streamer.protocol.events import VoiceScores
+from streamer.scoring.fusion import Fused, bounded
 from streamer.scoring.model import Head, softmax
 from streamer.support.locations import MODELS
 from streamer.support.timebase import Floats
@@ -15,7 +17,9 @@ UNPLEASANT = ("anger", "disgust", "fear", "sadness")
 
 _FELT, _FELT_WIDTH = 0.28, 0.06  # the fused valence from which it is the words' emotion, not none
 _SIGN_WIDTH = 0.02
+_LEAST_GLAD = 0.15  # a lively voice with a valence below this is only lively
 _AROUSAL_PULL = 2.0
+_LAUGH_VALENCE = 0.6
 
 
 @cache
@@ -39,7 +43,8 @@ def with_words(head: Head, shares: Floats, fused: Fused, odds: dict[str, float])
     valence, arousal = fused.ratings.valence or 0.0, fused.ratings.arousal or 0.0
     signs, arousals = np.sign(np.array(head.places)[:, 0]), np.array(head.places)[:, 1]
     # No label may keep the opposite sign to the valence that stands beside it.
-    agreeing = shares * np.where(signs, _sigmoid(signs * valence / _SIGN_WIDTH - 1), 1) + 1e-9
+    lead = signs * valence - np.where(signs > 0, _LEAST_GLAD, _SIGN_WIDTH)
+    agreeing = shares * np.where(signs, _sigmoid(lead / _SIGN_WIDTH), 1) + 1e-9
     if not (same_side := signs * fused.shift > 0).any():
         return agreeing / agreeing.sum()
     # The words say which emotion of their side it is, together with how excited the voice is.
@@ -49,3 +54,27 @@ def with_words(head: Head, shares: Floats, fused: Fused, odds: dict[str, float])
     strength = min(abs(fused.shift) / _FELT, 1) ** 2
     felt = strength * _sigmoid((np.sign(fused.shift) * valence - _FELT) / _FELT_WIDTH)
     return np.asarray((1 - felt) * agreeing / agreeing.sum() + felt * by_words)
+
+
+class Laughter(NamedTuple):
+    """The `share` of an utterance that is laughter, and whether all of it may be."""
+
+    share: float = 0.0
+    is_possible: bool = False
+
+    def lift(self, ratings: VoiceScores) -> VoiceScores:
+        """The voice model learnt from speech, and scores a laugh as nothing in particular."""
+        valence = ratings.valence or 0.0
+        lifted = valence + self.share * max(0.0, _LAUGH_VALENCE - valence)
+        return VoiceScores(valence=bounded(lifted), arousal=ratings.arousal)
+
+    def relabel(self, head: Head, shares: Floats) -> Floats:
+        is_glad = np.array(head.places)[:, 0] > 0
+        if self.is_possible or self.share >= 0.25:
+            shares = np.where(np.isin(head.labels, ("anger", "fear")), 0, shares + 1e-9)
+        return np.asarray(
+            (1 - self.share) * shares / shares.sum() + self.share * is_glad / is_glad.sum()
+        )
+
+
+NO_LAUGHTER = Laughter()

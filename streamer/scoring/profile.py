@@ -12,12 +12,17 @@ from streamer.scoring.model import Model, Target
 
 
 class Profile(msgspec.Struct, kw_only=True):
-    """`offsets` are subtracted from the outputs of the `model` that they were measured with."""
+    """`offsets` are subtracted from the outputs of the `model` that they were measured with.
+
+    A profile with a `name` has the person's `voiceprints`, by the identity of the speaker model.
+    """
 
     format: Literal[1] = 1
     model: str
     seconds: float
     offsets: dict[Target, list[float]]
+    name: str | None = None
+    voiceprints: dict[str, list[float]] = {}
 
     @classmethod
     def measure(cls, model: Model, ordinary: list[Utterance]) -> Self:

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from streamer.protocol.events import VoiceScores
 from streamer.scoring.fusion import Fused, bounded, fuse, shipped_weights
-from streamer.scoring.labels import with_words
+from streamer.scoring.labels import NO_LAUGHTER, Laughter, with_words
 from streamer.scoring.model import RATINGS, Model, Target, softmax
 from streamer.scoring.profile import Profile
 from streamer.scoring.text import RatedText
@@ -35,7 +35,9 @@ class Scorer:
         valence, arousal = (heads[name].usual if name in heads else 0.0 for name in RATINGS)
         self._usual = valence, arousal
 
-    def score(self, raw: Floats, said: RatedText | None = None) -> tuple[Scores, bool]:
+    def score(
+        self, raw: Floats, said: RatedText | None = None, laughter: Laughter = NO_LAUGHTER
+    ) -> tuple[Scores, bool]:
         """The scores, and whether the voice and the words clearly disagree."""
         outputs = self._outputs(raw)
         voice = self._ratings(outputs)
@@ -46,12 +48,17 @@ class Scorer:
             outputs = self._outputs(self.model.features.with_text(raw, said.statistics))
             fused = Fused(self._ratings(outputs))
 
+        emotion = self.model.info.heads.get("emotion")
+        if emotion and emotion.places and laughter.share:
+            fused = fused._replace(ratings=laughter.lift(fused.ratings))
         scores = Scores(voice=voice, valence=fused.ratings.valence, arousal=fused.ratings.arousal)
         for target, head in self.model.info.heads.items():
             if target == "emotion":
                 shares = softmax(outputs[target])
-                if said and head.places and fused.ratings != voice:
+                if said and head.places and "text" not in self.model.features:
                     shares = with_words(head, shares, fused, said.unpleasant_odds)
+                if head.places and (laughter.share or laughter.is_possible):
+                    shares = laughter.relabel(head, shares)
                 rounded = np.round(shares.astype(float), 4).tolist()
                 scores.emotions = dict(zip(head.labels, rounded, strict=True))
                 scores.emotion = head.labels[int(np.argmax(rounded))]

@@ -34,6 +34,7 @@ class StreamQuery(_Query, kw_only=True):
     channels: int = 1
     format: SampleFormat = "s16le"
     channel: int | None = None
+    speakers: Annotated[str, Meta(pattern=r"^(auto|[1-9]|1[0-6])$")] | None = None
 
 
 Query = TypeVar("Query", bound=_Query)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from websockets import CloseCode
 from websockets.asyncio.server import ServerConnection
@@ -30,6 +30,7 @@ from streamer.server.server import Server
 from streamer.server.sink import WebsocketSink
 from streamer.server.stream import StreamSource
 from streamer.support.jobs import cores
+from streamer.voice.speakers.clusters import warm_up_clusters
 from streamer.words.process import RecognizerProcess
 
 log = logging.getLogger(__name__)
@@ -83,6 +84,8 @@ class Streams:
         ]
         if has_words:
             engine.load_text()
+        engine.speaker_model(may_download=False)  # any stream may ask for speakers
+        warm_up_clusters()
         self._running: dict[StreamSource, tuple[RunningSession, asyncio.Task[None]]] = {}
         self._paused_names: deque[str] = deque(maxlen=_REMEMBERED_PAUSES)
         self._stopping = False
@@ -151,6 +154,11 @@ class Streams:
         )
         if query.channel is not None:
             settings = dataclasses.replace(settings, channel=query.channel, split_channels=False)
+        if query.speakers:
+            count: int | Literal["auto"] = (
+                int(query.speakers) if query.speakers.isdigit() else "auto"
+            )
+            settings = dataclasses.replace(settings, speakers=count)
         check_format(query.rate, query.channels, settings.channel)
         source = StreamSource(name, query, self._limits.idle_seconds, self._server.metrics)
         try:

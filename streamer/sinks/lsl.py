@@ -12,9 +12,14 @@ CHANNELS = ("valence", "arousal", "duration", "channel")
 
 
 class LslOutlets:
-    """A sample is stamped with the start of its speech, on LSL's clock."""
+    """A sample is stamped with the start of its speech, on LSL's clock.
 
-    def __init__(self) -> None:
+    `with_speakers` adds a channel that numbers the speakers from 1, in the order that they come.
+    """
+
+    def __init__(self, *, with_speakers: bool) -> None:
+        self._channels = [*CHANNELS, *["speaker"] * with_speakers]
+        self._numbers: dict[str | None, int] = {}
         session = secrets.token_hex(4)
         try:
             import pylsl
@@ -24,9 +29,9 @@ class LslOutlets:
             ) from error
         self._clock = pylsl.local_clock
         scores = pylsl.StreamInfo(
-            "affect", "Affect", len(CHANNELS), 0, "float32", f"affect-{session}"
+            "affect", "Affect", len(self._channels), 0, "float32", f"affect-{session}"
         )
-        scores.set_channel_labels(list(CHANNELS))
+        scores.set_channel_labels(self._channels)
         self._scores = pylsl.StreamOutlet(scores)
         markers = pylsl.StreamInfo(
             "affect-markers", "Markers", 1, 0, "string", f"affect-markers-{session}"
@@ -41,9 +46,9 @@ class LslOutlets:
                 scores = [
                     math.nan if score is None else score for score in (event.valence, event.arousal)
                 ]
-                self._scores.push_sample(
-                    [*scores, event.end - event.start, event.channel], self._stamp(event)
-                )
+                speaker = self._numbers.setdefault(event.speaker, len(self._numbers) + 1)
+                sample = [*scores, event.end - event.start, event.channel, speaker]
+                self._scores.push_sample(sample[: len(self._channels)], self._stamp(event))
 
     def close(self) -> None:
         del self._scores, self._markers  # pylsl closes an outlet with its last reference

@@ -72,6 +72,13 @@ MOONSHINE = [
         ),
     )
 ]
+CAMPLUSPLUS = Download(
+    "the CAM++ speaker model",
+    f"{_HUB}/csukuangfj/speaker-embedding-models/resolve/0743f301363dec56491a490f6d6cbc9d67f9a3bf/"
+    "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
+    "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
+    "Apache-2.0",
+)
 # Seconds to connect, and between pieces. Mirrors of the hub can be slow to start a file.
 _TIMEOUTS = 2, float(os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT") or 15)
 

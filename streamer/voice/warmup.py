@@ -10,8 +10,8 @@ from numba.core import event
 
 from streamer.audio.conditioning import Conditioner, OffsetFilter
 from streamer.support.timebase import RATE
-from streamer.voice.features.speech import speech_span
-from streamer.voice.frames.tracker import FrameTracker
+from streamer.voice.features import prosody
+from streamer.voice.features.speech import Speech, speech_span
 
 log = logging.getLogger(__name__)
 
@@ -45,5 +45,5 @@ def showing_compilation() -> AbstractContextManager[None]:
 def warm_up() -> None:
     with showing_compilation():
         mixed = Conditioner(RATE, 2).push(np.zeros((RATE // 5, 2), np.float32))
-        FrameTracker().push(OffsetFilter().push(mixed[:, 0]))
+        prosody.summarise(Speech.of(OffsetFilter().push(mixed[:, 0])))
         speech_span(mixed[:, 0], 0)

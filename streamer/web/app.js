@@ -25,7 +25,9 @@ function receive(event) {
   } else if (["estimate", "utterance", "utterance.update"].includes(event.type)) {
     utterances.set(event.id, event);
     utterances.delete(event.id - KEPT);
-    $("transcript").replaceChildren(...[...utterances.values()].reverse().map((each) => transcriptRow(each)));
+    const newestFirst = [...utterances.values()].reverse();
+    const several = new Set(newestFirst.map(({ speaker }) => speaker).filter(Boolean)).size > 1;
+    $("transcript").replaceChildren(...newestFirst.map((each) => transcriptRow(each, several)));
   } else if (event.message) {
     $("status").textContent = event.message;
   }

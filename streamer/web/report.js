@@ -45,6 +45,34 @@ function drawEmotions() {
   }));
 }
 
+function drawSummary({ speakers, synchrony }) {
+  const rating = (course) => course && `${signed(course.mean)} ± ${course.spread.toFixed(2)}`;
+  const columns = {
+    "speaker": (each) => each.speaker,
+    "talk": (each) => `${clock(each.talk_seconds)} (${Math.round(100 * each.share)}%)`,
+    "turns": (each) => each.turns,
+    "response gap, s": (each) => each.response_gap,
+    "overlaps": (each) => each.overlaps,
+    "laughs": (each) => each.laughs,
+    "syllables/s": (each) => each.speaking_rate,
+    "range, semitones": (each) => each.pitch_range_semitones,
+    "valence": (each) => rating(each.valence),
+    "arousal": (each) => rating(each.arousal),
+  };
+  $("speakers").insertRow().append(...Object.keys(columns).map((name) => element("th", name)));
+  for (const each of speakers) {
+    $("speakers").insertRow().append(...Object.values(columns).map((cell) => element("td", cell(each) ?? "-")));
+  }
+  for (const pair of synchrony) {
+    for (const name of ["valence", "arousal"].filter((name) => pair[name])) {
+      const { r, shuffled_95 } = pair[name];
+      $("synchrony").append(element("div",
+        `${pair.follower} follows ${pair.leader} in ${name}: r ${signed(r)} over ${pair.exchanges} turns; ` +
+        `shuffled turns stay below ${signed(shuffled_95)} 95% of the time.`));
+    }
+  }
+}
+
 function draw() {
   drawing = false;
   shown = session.utterances.filter(({ start, end }) => end >= from && start <= to);
@@ -97,6 +125,7 @@ $("title").textContent = session.source;
 $("summary").textContent = `${session.started.slice(0, 19).replace("T", " ")} UTC · ${clock(session.duration)} long · ` +
   `${session.utterances.length} utterances · ${clock(seconds(session.utterances))} of speech`;
 $("details").textContent = session.details;
+drawSummary(session.summary);
 if (session.audio) {
   Object.assign($("audio"), { src: session.audio, controls: true });
   $("audio").onerror = () => ($("hint").textContent = "The audio was not found. Make the report again beside its session.");

@@ -105,12 +105,12 @@ function drawTimeline(canvas, utterances, from, to, { markers = [], gaps = [], c
 }
 
 // The edge shows the emotion; the background is green or red with the valence.
-function transcriptRow(each, withChannel = false) {
+function transcriptRow(each, withSpeaker = false) {
   const row = element("div", "", each.type === "estimate" ? "row provisional" : "row");
   const said = element("span", each.text ?? "");
   if (each.quality.length && each.type !== "estimate") said.append(element("small", ` (${each.quality.join(", ")})`));
   row.append(
-    element("span", clock(each.start) + (withChannel ? ` ch${each.channel}` : ""), "faint"),
+    element("span", clock(each.start) + (withSpeaker ? ` ${each.speaker ?? ""}` : ""), "faint"),
     element("span", `${signed(each.valence)} ${signed(each.arousal)}`),
     element("span", each.emotion ?? ""),
     said,

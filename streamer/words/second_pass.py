@@ -22,7 +22,7 @@ _WORD_TOKEN = re.compile(r"▁?[A-Za-z']+")
 
 # Limits on the mean log-probability of the tokens. Clear English has about -0.1, a child or a
 # learner -0.4, and German -0.9.
-_SURE = -0.3
+_CLEAR, _SURE = -0.15, -0.3
 _ENOUGH_IF_SHORT = -0.6
 _FOREIGN = -0.75
 _MEMORY = 0.8  # from one utterance to the next, of the evidence on a stream's language
@@ -73,7 +73,7 @@ class SecondPass:
         own = sum(each.log_probability for each in readings), sum(each.tokens for each in readings)
         self._log_probability = _MEMORY * self._log_probability + own[0]
         self._tokens = _MEMORY * self._tokens + own[1]
-        if own[0] < _SURE * own[1] and self._log_probability < _FOREIGN * self._tokens:
+        if own[0] < _CLEAR * own[1] and self._log_probability < _FOREIGN * self._tokens:
             return Transcript(id=utterance, seems_foreign=self._tokens > 20)
         return Transcript(
             id=utterance,

@@ -53,6 +53,8 @@ class DirectTranscriber:
         action, utterance, samples = request
         if action == "hear":
             self._hear(utterance, samples)
+        elif action == "forget":
+            self._forget(utterance)
         elif action == "finish":
             self._ready.append(self._finish(utterance, samples))
         elif self._second_pass:
@@ -82,10 +84,13 @@ class DirectTranscriber:
                     Transcript(id=utterance, text=state.decoding.partial(), final=False)
                 )
 
+    def _forget(self, utterance: int) -> None:
+        if dropped := self._running.pop(utterance, None):
+            dropped.decoding.abandon()
+
     def _finish(self, utterance: int, samples: Floats) -> Transcript:
         if self._second_pass:
-            if dropped := self._running.pop(utterance, None):
-                dropped.decoding.abandon()
+            self._forget(utterance)
             return self._second_pass.finish(utterance, samples)
         if utterance not in self._running:
             self._hear(utterance, samples)

@@ -9,14 +9,15 @@ from streamer.support.timebase import Floats
 
 
 class Request(NamedTuple):
-    """`hear` brings the next samples of an utterance to a recogniser that listens along.
+    """`hear` brings the next samples of an utterance to a recogniser that listens along, and
+    `forget` takes them all back.
 
     `finish` ends it, and brings all its samples if the recogniser has not had them, or hears it
     whole. `prepare` brings them in a pause that may prove to be the end, so that the words are
     ready by then.
     """
 
-    action: Literal["hear", "prepare", "finish"]
+    action: Literal["hear", "forget", "prepare", "finish"]
     utterance: int
     samples: Floats
 

@@ -231,4 +231,4 @@ def test_further_stages_and_observers_give_numbered_events(speech):
         e for piece in np.array_split(speech, 99) for e in analyzer.feed(piece)
     ] + analyzer.end()
     assert [event.seq for event in events] == list(range(len(events)))
-    assert int(events[-2].label) == sum(getattr(e, "label", "") == "loud" for e in events) > 0
+    assert int(events[-3].label) == sum(getattr(e, "label", "") == "loud" for e in events) > 0

@@ -7,7 +7,7 @@ import pytest
 from streamer import AffectError, Analyzer, Settings
 from tests.rigs import finals, pcm, receive_until
 
-BITTER = "I hate this, it is awful!"
+BITTER = "I hate you, you stupid idiot!"
 
 
 def test_a_transcript_revises_an_utterance_that_has_gone_out(speech):

@@ -248,7 +248,7 @@ def test_doctor_explains_a_silent_microphone(microphone):
 
 def test_download_says_what_it_could_not_get():
     done = affect("download")
-    assert (done.returncode, len(done.stderr.splitlines())) == (1, 5)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 6)
 
 
 def test_the_bare_command_lists_the_commands():

@@ -206,7 +206,12 @@ def test_an_idle_end_is_no_broken_link(tmp_path):
         running("serve", "--asr", "none", "--idle-timeout", 0.3, "--record", tmp_path) as server,
         streamer.connect(server.url, rate=16000) as client,
     ):
-        assert [event.type for event in client] == ["session.start", "error", "session.end"]
+        assert [event.type for event in client] == [
+            "session.start",
+            "error",
+            "summary",
+            "session.end",
+        ]
         with pytest.raises(streamer.AffectError, match="idle"):
             client.send(bytes(320))
     assert load_session(tmp_path).events[-1].reason == "idle"

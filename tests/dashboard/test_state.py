@@ -3,6 +3,7 @@ import functools
 from msgspec.structs import asdict, replace
 
 from streamer import load_session
+from streamer.dashboard import panels, plots
 from streamer.dashboard.state import State
 from streamer.protocol import events
 from tests.rigs import FIXTURE
@@ -41,3 +42,15 @@ def test_levels_move_the_clock_without_a_redraw():
 def test_memory_is_bounded():
     state = after(START, *(replace(SPOKEN, id=number) for number in range(1000)))
     assert sorted(state.utterances) == list(range(800, 1000))
+
+
+def test_each_speaker_gets_a_name_a_colour_and_a_trace():
+    turns = [
+        replace(SPOKEN, id=number, speaker=name, start=4 * number, end=4 * number + 3)
+        for number, name in enumerate(("Ann", "Bo"))
+    ]
+    state = after(START, *turns)
+    assert "Bo" in panels.utterance_line(state, turns[1]).plain
+    trace = plots.timeline("valence", state, 70, 7)
+    assert {"━", "═"} <= set(trace.plain)
+    assert {"cyan", "magenta"} <= {span.style for span in trace.spans}

@@ -24,7 +24,9 @@ def test_a_session_of_format_1_opens_whole():
     assert not stored.problems
     logged = json_lines((FIXTURE / "events.jsonl").read_text(encoding="utf-8"))
     for written, read in zip(logged, recorded_events(FIXTURE), strict=True):
+        assert written.pop("prosody", {}).items() <= read.get("prosody", {}).items()
         assert written.items() <= read.items()
+    assert stored.summary.speakers[0].utterances == len(stored.utterances)
     frame = pd.DataFrame(stored.table())
     assert len(frame) == len(stored.utterances) >= 2
     assert frame.valence.dtype == frame.p_anger.dtype == float

@@ -53,7 +53,7 @@ def test_kept_audio_gives_the_same_utterances_again_across_gaps_and_pauses(
             yield Block(piece, Moment(steady, steady + 1.8e9))
 
     def script():
-        for interlude in (Lost(50 * 44100 + 17, "overrun", ""), Pause(), Resume()):
+        for interlude in (Lost(90 * 44100 + 17, "overrun", ""), Pause(), Resume()):
             yield from play()
             yield interlude
         yield from play()
@@ -66,7 +66,7 @@ def test_kept_audio_gives_the_same_utterances_again_across_gaps_and_pauses(
 
     stored = load_session(tmp_path)
     assert [gap.code for gap in stored.gaps] == ["overrun", "paused"]
-    assert (len(stored.utterances), stored.events[-1].lost) == (6, 50)
+    assert (len(stored.utterances), stored.events[-1].lost) == (6, 90)
     assert voices(analyzed(stored.audio)).tolist() == voices(recorded_events(tmp_path)).tolist()
     samples, rate = soundfile.read(stored.audio)
     assert len(samples) / rate == pytest.approx(stored.duration, abs=0.001)

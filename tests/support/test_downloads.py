@@ -6,8 +6,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from streamer import AffectError
+from streamer import AffectError, Engine
 from streamer.support.downloads import Download, find, obtain
+from streamer.voice.speakers import embedding
+from streamer.voice.speakers.embedding import BUNDLED
 from tests.rigs import free_port
 
 _buffer = io.BytesIO()
@@ -20,9 +22,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         fault = self.path.split("/")[1]
         self.send_response(404 if fault == "gone" else 200)
-        self.send_header("Content-Length", str(len(ARCHIVE)))
+        body = BUNDLED.read_bytes() if self.path.endswith(".onnx") else ARCHIVE
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write({"cut": ARCHIVE[:50], "wrong": ARCHIVE[::-1]}.get(fault, ARCHIVE))
+        self.wfile.write({"cut": ARCHIVE[:50], "wrong": ARCHIVE[::-1]}.get(fault, body))
 
 
 @pytest.fixture
@@ -69,3 +72,13 @@ def test_the_data_folder_is_searched_first(offered, tmp_path, monkeypatch):
     (tmp_path / "mine/deep/model").mkdir(parents=True)
     monkeypatch.setenv("AFFECT_DATA_DIR", str(tmp_path / "mine"))
     assert find(offered("good")) == tmp_path / "mine/deep/model"
+
+
+def test_a_downloaded_speaker_model_is_used_and_else_the_bundled_one(offered, monkeypatch):
+    def model_at(fault):
+        url = offered(fault).url.replace("model.zip", "voices.onnx")
+        item = Download("it", url, hashlib.sha256(BUNDLED.read_bytes()).hexdigest(), "Apache-2.0")
+        monkeypatch.setattr(embedding, "CAMPLUSPLUS", item)
+        return Engine().speaker_model().identity.split()[0]
+
+    assert [model_at("unreachable"), model_at("good")] == ["embedding", "voices"]

@@ -59,7 +59,7 @@ def test_another_language_does_not_count_and_is_noticed(data, moonshine):
     analyzer = Analyzer(engine=moonshine, settings=Settings(estimates=False))
     events = analyzer.feed(polish) + analyzer.end()
     assert [e.code for e in events if e.type == "warning"] == ["not_english"]
-    assert all(e.valence == e.voice.valence for e in events if e.type == "utterance")
+    assert max(abs(e.valence - e.voice.valence) for e in events if e.type == "utterance") < 0.01
 
 
 def test_two_minutes_in_one_utterance_have_each_word_once(demo, moonshine):

@@ -1,6 +1,7 @@
 """The learned speech representation: a few layers of Whisper's encoder, pooled block by block."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,29 +49,45 @@ class Encoder:
         return mean[0], total, loudest
 
 
+class Encoded(NamedTuple):
+    """One block: the encoder's weighted mean, its total weight, and its samples."""
+
+    mean: Floats
+    weight: float
+    length: int
+
+
 class EncoderPool:
-    """The running mean of the encoder's output over one utterance."""
+    """The encoder's output over one utterance, block by block."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
         self._open = np.zeros(0, np.float32)
-        self._sum: Floats | float = 0.0
-        self._weight = 0.0
+        self._whole: list[Encoded] = []
+        self._partial: list[Encoded] = []
         self._loudest = 0.0
 
     def extend(self, samples: Floats) -> None:
-        self._open = np.concatenate((self._open, samples))
+        self._open, self._partial = np.concatenate((self._open, samples)), []
         while len(self._open) >= BLOCK:
-            self._sum, self._weight, self._loudest = self._with(self._open[:BLOCK])
+            mean, weight, self._loudest = self._encoder.encode(self._open[:BLOCK], self._loudest)
+            self._whole.append(Encoded(mean, weight, BLOCK))
             self._open = self._open[BLOCK:]
 
-    def mean(self) -> Floats:
-        """The mean so far. Asking does not change later answers."""
-        total, weight, _ = (
-            self._with(self._open) if len(self._open) else (self._sum, self._weight, 0.0)
-        )
-        return np.asarray(total / weight, np.float32)
+    def blocks(self) -> list[Encoded]:
+        """All so far. Asking does not change later answers."""
+        if len(self._open) and not self._partial:
+            mean, weight, _ = self._encoder.encode(self._open, self._loudest)
+            self._partial = [Encoded(mean, weight, len(self._open))]
+        return self._whole + self._partial
 
-    def _with(self, block: Floats) -> tuple[Floats, float, float]:
-        mean, weight, loudest = self._encoder.encode(block, self._loudest)
-        return self._sum + mean * weight, self._weight + weight, loudest
+    def mean(self) -> Floats:
+        blocks = self.blocks()
+        total = sum(each.mean * each.weight for each in blocks)
+        return np.asarray(total / sum(each.weight for each in blocks), np.float32)
+
+
+def encode_blocks(encoder: Encoder, samples: Floats) -> list[Encoded]:
+    pool = EncoderPool(encoder)
+    pool.extend(samples)
+    return pool.blocks()

@@ -45,7 +45,7 @@ class Speech:
     ) -> None:
         self._keep_samples = keep_samples
         self._tracker = FrameTracker() if framed else None
-        self._pool = EncoderPool(encoder) if encoder else None
+        self.pool = EncoderPool(encoder) if encoder else None
         self._rows = [np.zeros((0, len(COLUMNS)), np.float32)]
         self._samples: list[Floats] = []
         self.peaks = Peaks()
@@ -65,8 +65,8 @@ class Speech:
             if self._tracker:
                 self._rows.append(self._tracker.push(piece))
             self.peaks.extend(piece)
-            if self._pool:
-                self._pool.extend(piece)
+            if self.pool:
+                self.pool.extend(piece)
         if self._keep_samples:
             self._samples.append(samples)
         self.length += len(samples)
@@ -96,9 +96,9 @@ class Speech:
         return np.maximum(energy - energy.max(), -60)
 
     def encoded(self) -> Floats:
-        if self._pool is None:
+        if self.pool is None:
             raise ValueError("This speech was measured without an encoder.")
-        return self._pool.mean()
+        return self.pool.mean()
 
 
 def speech_span(samples: Floats, margin: int) -> slice:

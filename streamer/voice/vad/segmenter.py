@@ -1,6 +1,7 @@
 """Ways of cutting a signal into utterances. Positions are samples at 16 kHz."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from streamer.errors import AffectError
@@ -43,6 +44,7 @@ class Step(NamedTuple):
     boundaries: list[Boundary]
     settled: int
     pausing: bool = False
+    is_leak: bool = False
 
 
 class Segmenter(Protocol):
@@ -52,9 +54,10 @@ class Segmenter(Protocol):
 
     @property
     def earliest_needed(self) -> int:
-        """While no utterance is open: the earliest that the next one can start."""
+        """The start of the open utterance, or the earliest that the next one can start."""
 
-    def push(self, samples: Floats) -> list[Step]: ...
+    def push(self, samples: Floats, leaks: Iterable[bool] = ()) -> Iterable[Step]:
+        """`leaks` says of each step that is completed whether it is another channel's voice."""
 
     def close(self, available: int) -> list[Boundary]:
         """End the open utterance, at `available` at the latest."""
@@ -80,15 +83,16 @@ class VadSegmenter:
     def earliest_needed(self) -> int:
         return self._position - PRE_ROLL if self._start is None else self._start
 
-    def push(self, samples: Floats) -> list[Step]:
-        return [self.step(*measured) for measured in self._detector.push(samples)]
+    def push(self, samples: Floats, leaks: Iterable[bool] = ()) -> list[Step]:
+        leaks = iter(leaks)
+        return [self.step(*each, next(leaks, False)) for each in self._detector.push(samples)]
 
-    def step(self, probability: float, level: float) -> Step:
+    def step(self, probability: float, level: float, is_leak: bool = False) -> Step:
         """Go on by `STEP` samples, which have this probability of speech and this RMS level."""
         self._position += STEP
-        boundaries = self._boundaries(probability, level)
+        boundaries = self._boundaries(0 if is_leak else probability, level)
         pausing = 0 <= self._position - self._last_speech - HANGOVER < STEP and not self._quietest
-        return Step(self._position, level, boundaries, self._settled(), pausing)
+        return Step(self._position, level, boundaries, self._settled(), pausing, is_leak)
 
     def close(self, available: int) -> list[Boundary]:
         was_open, self._is_open = self._is_open, False
@@ -146,7 +150,7 @@ class WholeSegmenter:
     def __init__(self) -> None:
         self.earliest_needed = self._position = 0
 
-    def push(self, samples: Floats) -> list[Step]:
+    def push(self, samples: Floats, leaks: Iterable[bool] = ()) -> list[Step]:
         start = self.earliest_needed
         check_whole_length((self._position + len(samples) - start) / RATE)
         opening: list[Boundary] = [Opened(start)] if self._position == start else []

@@ -1,0 +1,185 @@
+"""What a conversation adds up to, for each speaker and for each pair."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from streamer.protocol.events import (
+    Course,
+    Event,
+    Following,
+    Sound,
+    SpeakerSummary,
+    Summary,
+    Synchrony,
+    Utterance,
+    speaker_of,
+)
+from streamer.support.timebase import RATE
+from streamer.voice.vad.segmenter import HANGOVER, PRE_ROLL
+
+_MARGINS = (PRE_ROLL + HANGOVER) / RATE
+_LEAST_EXCHANGES = 5
+_SHUFFLES = 200
+
+
+class _Spoken(NamedTuple):
+    """The little of an utterance that is kept. What is not known is NaN."""
+
+    start: float
+    end: float
+    speaker: str
+    valence: float
+    arousal: float
+    speaking_rate: float
+    pitch_range: float
+    has_overlap: bool
+    is_background: bool
+
+
+class _Turn(NamedTuple):
+    """One person's utterances up to the next of another's. `gap` is the seconds before it."""
+
+    speaker: str
+    parts: list[_Spoken]
+    gap: float | None
+
+
+class Summariser:
+    """The observer that gives `summary`. `speakers` is the setting: how many were asked for."""
+
+    def __init__(self, speakers: object = None) -> None:
+        self._asked_for_several = isinstance(speakers, int) and speakers > 1
+        self._spoken: dict[int, _Spoken] = {}
+        self._laughs: Counter[str] = Counter()
+
+    def observe(self, event: Event) -> list[Event]:
+        if isinstance(event, Utterance):
+            values = (
+                event.valence,
+                event.arousal,
+                event.prosody.speaking_rate,
+                event.prosody.pitch_range_semitones,
+            )
+            valence, arousal, rate, pitch = (math.nan if v is None else v for v in values)
+            flags = "overlap" in event.quality, "background" in event.quality
+            self._spoken[event.id] = _Spoken(
+                event.start, event.end, speaker_of(event), valence, arousal, rate, pitch, *flags
+            )
+        elif isinstance(event, Sound) and event.speaker:
+            self._laughs[event.speaker] += 1
+        return []
+
+    def finish(self, duration: float, reason: str) -> list[Event]:
+        return [self.summary()]
+
+    def summary(self) -> Summary:
+        spoken = sorted(self._counted())
+        turns, total = _turns(spoken), _seconds(spoken)
+        speakers = dict.fromkeys([*(each.speaker for each in spoken), *self._laughs])
+        return Summary(
+            speakers=[
+                self._of(name, [t for t in turns if t.speaker == name], total) for name in speakers
+            ],
+            synchrony=_synchrony(turns),
+        )
+
+    def _counted(self) -> list[_Spoken]:
+        """Not the background, unless that is mostly where one of the speakers asked for is."""
+        lead: Counter[str] = Counter()
+        for each in self._spoken.values() if self._asked_for_several else ():
+            lead[each.speaker] += round(1000 * (each.end - each.start)) * (
+                1 if each.is_background else -1
+            )
+        return [
+            each
+            for each in self._spoken.values()
+            if not each.is_background or lead[each.speaker] > 0
+        ]
+
+    def _of(self, speaker: str, turns: list[_Turn], total: float) -> SpeakerSummary:
+        own = [part for turn in turns for part in turn.parts]
+        gaps = [turn.gap for turn in turns if turn.gap is not None]
+        rate, pitch = _course(own, "speaking_rate"), _course(own, "pitch_range")
+        cut_in = sum((turn.gap or 0) < 0 and not turn.parts[0].has_overlap for turn in turns)
+        return SpeakerSummary(
+            speaker=speaker,
+            talk_seconds=round(_seconds(own), 2),
+            share=round(_seconds(own) / total, 3) if total else 0,
+            utterances=len(own),
+            turns=len(turns),
+            response_gap=round(float(np.median(gaps)), 2) if gaps else None,
+            overlaps=cut_in + sum(each.has_overlap for each in own),
+            laughs=self._laughs[speaker],
+            speaking_rate=round(rate.mean, 2) if rate else None,
+            pitch_range_semitones=round(pitch.mean, 1) if pitch else None,
+            valence=_course(own, "valence"),
+            arousal=_course(own, "arousal"),
+        )
+
+
+def _seconds(spoken: Iterable[_Spoken]) -> float:
+    return sum(each.end - each.start for each in spoken)
+
+
+def _turns(spoken: list[_Spoken]) -> list[_Turn]:
+    turns: list[_Turn] = []
+    for speaker, group in itertools.groupby(spoken, lambda each: each.speaker):
+        parts, gap = list(group), None
+        if turns:
+            gap = parts[0].start - turns[-1].parts[-1].end
+            gap += _MARGINS if gap else 0  # a cut within speech has no margins
+        turns.append(_Turn(speaker, parts, gap))
+    return turns
+
+
+def _course(spoken: list[_Spoken], name: str) -> Course | None:
+    rows = [((s.start + s.end) / 120, getattr(s, name), s.end - s.start + 1e-6) for s in spoken]
+    if not (known := [row for row in rows if not math.isnan(row[1])]):
+        return None
+    minutes, values, weights = np.array(known).T
+    weights /= weights.sum()
+    mean = float(weights @ values)
+    minutes, values = minutes - weights @ minutes, values - mean
+    variance = float(weights @ minutes**2)
+    return Course(
+        mean=round(mean, 3),
+        spread=round(math.sqrt(weights @ values**2), 3),
+        trend=round(float(weights @ (minutes * values)) / variance, 4)
+        if len(known) > 2 and variance
+        else None,
+    )
+
+
+def _synchrony(turns: list[_Turn]) -> list[Synchrony]:
+    exchanges: dict[tuple[str, str], list[tuple[_Turn, _Turn]]] = {}
+    for before, after in itertools.pairwise(turns):
+        exchanges.setdefault((before.speaker, after.speaker), []).append((before, after))
+    return [
+        Synchrony(
+            leader=leader,
+            follower=follower,
+            exchanges=len(pairs),
+            valence=_following(pairs, "valence"),
+            arousal=_following(pairs, "arousal"),
+        )
+        for (leader, follower), pairs in exchanges.items()
+    ]
+
+
+def _following(pairs: list[tuple[_Turn, _Turn]], name: str) -> Following | None:
+    courses = ((_course(first.parts, name), _course(second.parts, name)) for first, second in pairs)
+    means = np.array([(first.mean, second.mean) for first, second in courses if first and second])
+    if len(means) < _LEAST_EXCHANGES or not np.ptp(means, axis=0).all():
+        return None
+    led, followed = ((means - means.mean(axis=0)) / means.std(axis=0)).T
+    rng = np.random.default_rng(0)
+    by_chance = np.array([rng.permutation(led) @ followed for _ in range(_SHUFFLES)]) / len(led)
+    r, mean, high = np.round(
+        [led @ followed / len(led), by_chance.mean(), np.quantile(by_chance, 0.95)], 3
+    ).tolist()
+    return Following(r=r, shuffled=mean, shuffled_95=high)

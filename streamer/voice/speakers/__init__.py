@@ -1,0 +1,1 @@
+"""Telling voices apart: embeddings, clusters of them, and where the speaker changes."""

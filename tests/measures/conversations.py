@@ -1,0 +1,133 @@
+"""Who is said to speak, against who does."""
+
+import itertools
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from scipy.optimize import linear_sum_assignment
+from scipy.signal import fftconvolve
+
+from recipe import corpora
+from streamer import Analyzer, Settings
+from streamer.analysis.first_pass import find_voices
+from streamer.audio.clips import read_clip
+from streamer.audio.files import AudioFile
+from streamer.audio.folders import find_audio
+from streamer.voice.features.speech import speech_span
+from tests.rigs import utterances
+
+
+def marked(folder):
+    """The samples and the (start, end, speaker) turns of each recording that has an RTTM."""
+    turns = defaultdict(list)
+    for fields in map(str.split, (folder / "speech.rttm").read_text().splitlines()):
+        turns[fields[1]].append((float(fields[3]), float(fields[3]) + float(fields[4]), fields[7]))
+    return [(read_clip(path), turns[path.stem]) for path in find_audio([folder])]
+
+
+def actors(data, corpus):
+    """Each actor's files, in all their emotions."""
+    paths = defaultdict(list)
+    if corpus == "nemo":
+        for path in find_audio([data / corpus]):
+            paths[path.name[:3]].append(path)
+    else:
+        for item in getattr(corpora, corpus)(data):
+            paths[item.speaker].append(item.path)
+    return list(paths.values())
+
+
+def spliced(people, turn_count, seed):
+    """Random clips of these people in turn, with gaps from 0.1 to 0.6 s."""
+    rng, pieces, turns, at = np.random.default_rng(seed), [], [], 0
+    for number in itertools.islice(itertools.cycle(range(len(people))), turn_count):
+        clip = read_clip(people[number][rng.integers(len(people[number]))])
+        clip, gap = clip[speech_span(clip, 0)], int(rng.uniform(0.1, 0.6) * 16000)
+        pieces += [np.zeros(gap, np.float32), clip]
+        turns.append(((at + gap) / 16000, (at := at + gap + len(clip)) / 16000, str(number)))
+    samples = np.concatenate([*pieces, np.zeros(8000, np.float32)])
+    return samples + rng.normal(0, 1e-4, len(samples)).astype(np.float32), turns
+
+
+def heated(data, corpus, count, first_seed=0):
+    """Dialogues of 16 turns; every fourth has three people."""
+    people, rng = actors(data, corpus), np.random.default_rng(first_seed)
+    return [
+        spliced([people[k] for k in rng.permutation(len(people))[: 2 + (seed % 4 == 3)]], 16, seed)
+        for seed in range(first_seed, first_seed + count)
+    ]
+
+
+def _activity(turns, times):
+    names = sorted({name for *_, name in turns})
+    active = np.zeros((len(names), len(times)), bool)
+    for start, end, name in turns:
+        active[names.index(name)] |= (start <= times) & (times < end)
+    return active
+
+
+def time_given_rightly(truth, found):
+    """Hundredths of a second with one speaker: those given to the right person, and all."""
+    times = np.arange(0.005, max(end for _, end, _ in truth), 0.01)
+    true = _activity(truth, times)
+    true &= true.sum(axis=0) == 1
+    shared = true.astype(int) @ _activity(found, times).T
+    return shared[linear_sum_assignment(shared, maximize=True)].sum(), true.sum()
+
+
+def heard_turns(samples, engine, speakers, *, live=False):
+    """(start, end, speaker) of each utterance: as it first goes out, or as a file gives it."""
+    settings = Settings(speakers=speakers, estimates=False)
+    if live:
+        found = utterances(samples, engine, speakers=speakers)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            soundfile.write(path := Path(folder) / "talk.wav", samples, 16000, "FLOAT")
+            with AudioFile(path) as file:
+                voices = find_voices(file, engine, settings)
+        analyzer = Analyzer(engine=engine, settings=settings, voices=voices)
+        found = [e for e in analyzer.feed(samples) + analyzer.end() if e.type == "utterance"]
+    return [(each.start, each.end, each.speaker) for each in found]
+
+
+def share_given_rightly(conversations, engine, *, count_given, live=False):
+    times = []
+    for samples, truth in conversations:
+        speakers = len({name for *_, name in truth}) if count_given else "auto"
+        times.append(time_given_rightly(truth, heard_turns(samples, engine, speakers, live=live)))
+    return np.divide(*np.sum(times, axis=0))
+
+
+def lapel_microphones(first, second, leak_db, *, delay=40, ringing=0.3, gain_db=0):
+    """Each hears the other's wearer later, fainter and through the room."""
+    rng, length = np.random.default_rng(0), int(ringing * 16000)
+
+    def leaked(samples):
+        room = rng.normal(0, 1, length) * 10 ** (-3 * np.arange(length) / length)
+        room *= 0.7 / np.linalg.norm(room)
+        room[:delay], room[delay] = 0, 0.7
+        return 10 ** (leak_db / 20) * fftconvolve(samples, room)[: len(samples)]
+
+    both = np.column_stack((first + leaked(second), second + leaked(first)))
+    return (both * [1, 10 ** (gain_db / 20)] + rng.normal(0, 3e-5, both.shape)).astype(np.float32)
+
+
+def heard_sounds(paths, engine):
+    """For each clip, between silences: whether it gives a laugh, and its utterances' labels."""
+    for path in paths:
+        clip = np.pad(read_clip(path), 12000)
+        analyzer = Analyzer(engine=engine, settings=Settings(estimates=False))
+        hiss = np.random.default_rng(0).normal(0, 1e-4, len(clip)).astype(np.float32)
+        events = analyzer.feed(clip + hiss) + analyzer.end()
+        labels = {each.emotion for each in events if each.type == "utterance"}
+        yield any(each.type == "sound" for each in events), labels
+
+
+def held_out_bursts(data):
+    """The laughs, and the other sounds, of the people that the detector never heard."""
+    paths = corpora.emogator(data, held_out=True)
+    laughs = [path for path in paths if path.name.split("-")[1] == "02"]
+    return laughs, [path for path in paths if path not in laughs]
