@@ -99,11 +99,9 @@ def invention(data):
         "Polish": find_audio([data / "nemo"])[::6],
     }.items():
         heard = whole([read_clip(path)[: 30 * 16000] for path in paths], engine)
-        moved = np.array([abs(each.valence - each.voice.valence) for each in heard])
-        rows.append(
-            [name, len(heard), sum(bool(each.words) for each in heard), (moved > 0.05).sum()]
-        )
-    table(["", "clips", "given words", "valence moved over .05"], rows)
+        moved = np.array([abs(each.valence - each.voice.valence) for each in heard if each.words])
+        rows.append([name, len(heard), len(moved), (moved > 0.05).sum()])
+    table(["", "clips", "given words", "of those, valence moved over .05"], rows)
 
 
 def fusion(data):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rich.console import Console
+from rich.text import Text
 
 from streamer.client.async_client import AsyncClient
 from streamer.client.connection import connect
@@ -19,6 +20,7 @@ from streamer.dashboard.state import State
 from streamer.errors import AffectError
 from streamer.protocol import events
 from streamer.protocol.controls import Control
+from streamer.support.progress import printable
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +61,8 @@ class Dashboard:
         # The screen is gone now, so leave the last utterances where they can be read.
         for utterance in list(self._state.utterances.values())[-10:]:
             self._console.print(utterance_line(self._state, utterance), soft_wrap=True)
+        for line in self._state.summary:
+            self._console.print(Text(printable(line), "bold"), soft_wrap=True)
 
     async def _paint(self) -> None:
         painter = Painter(self._console)

@@ -19,6 +19,7 @@ class State:
     messages: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=_KEPT))
     levels: dict[int, events.Level] = field(default_factory=dict)
     speakers: list[str] = field(default_factory=list)  # in the order that they came
+    summary: list[str] = field(default_factory=list)
     playback: events.Playback | None = None
     now: float = 0.0
     lost: float = 0.0
@@ -73,8 +74,9 @@ class State:
         elif isinstance(event, events.Sound):
             self.note("info", f"{event.kind.capitalize()}{self._from(event.speaker)}")
         elif isinstance(event, events.Summary):
-            for speaker in event.speakers:
-                self.note("info", _summed_up(speaker))
+            self.summary = list(map(_summed_up, event.speakers))
+            for line in self.summary:
+                self.note("info", line)
         elif isinstance(event, events.Gap):
             self.lost += (event.end - event.start) * (event.code != "paused")
             self.note("gap", f"{event.message} ({event.end - event.start:.1f} s)")

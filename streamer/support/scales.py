@@ -111,9 +111,11 @@ def _only_scale(values: np.ndarray, name: str, rows: Sequence[Row], option: str)
         return spanned[0]
     fitting = [scale for scale in _USUAL if scale.holds(values)]
     likely = spanned or [each for each in fitting if (each.low < 0) == (values.min() < 0)]
-    if len(likely) == 1:
+    # A few large values among small ones, such as a row of totals, do not make it 0 to 100.
+    is_stretched = np.median(np.abs(values)) <= 10 < np.abs(values).max()
+    if len(likely) == 1 and not is_stretched:
         return likely[0]
-    raise _ambiguous(name, values, likely, rows, option)
+    raise _ambiguous(name, values, [] if is_stretched else likely, rows, option)
 
 
 def _ambiguous(

@@ -39,6 +39,7 @@ def test_ratings_that_come_near_both_ends_need_no_option(ratings, ends):
     [
         ([2, 4, 7], "--scale 1:7 or --scale 1:9"),
         ([2, 3, 4], "--scale 1:5"),
+        ([1, 3, 6, 9, 19, 21], "--scale LOW:HIGH"),
         ([0, 1, 3, 5], "--scale 0:6"),
         ([-0.4, 0.1, 0.5], "--scale -1:1 or --scale -2:2"),
         ([1, 2, -1, 4, 5], "row 4: -1 is far beyond"),
