@@ -19,6 +19,7 @@ from streamer.audio.clips import read_clip
 from streamer.audio.folders import find_audio
 from streamer.support.progress import track
 from streamer.support.timebase import RATE, Floats
+from streamer.voice.delexicalizer import delexicalized
 from streamer.voice.features.encoder import BLOCK, Encoder
 from streamer.voice.features.speech import speech_span
 
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 AMUSEMENT, ELATION = "02", "13"
 _KINDS = LAUGH, OTHER_SOUND, SPEECH, OVERLAP = range(4)
-_SPEECH_BLOCKS, _OVERLAP_BLOCKS = 2600, 1300
+_SPEECH_BLOCKS, _OVERLAP_BLOCKS = 2900, 1400
 _HIDDEN, _EPOCHS = 64, 30
 # The shares of blocks of people held back that may be taken for what they are not.
 _FALSE_ON_SOUNDS, _FALSE_ON_SPEECH, _FALSE_OVERLAP = 0.065, 0.004, 0.015
@@ -93,6 +94,8 @@ def _blocks(data: Path, encoder: Encoder) -> tuple[Floats, np.ndarray, np.ndarra
     for kind, count in ((SPEECH, _SPEECH_BLOCKS), (OVERLAP, _OVERLAP_BLOCKS)):
         for _ in track(range(count), count, "Speech"):
             talk, person = _talk(people, rng, together=kind == OVERLAP)
+            if rng.random() < 0.12:  # its buzz would pass for laughter
+                talk = np.concatenate(list(delexicalized([talk.astype(np.float32)])))
             add(talk, kind, zlib.crc32(people[person][0].name.encode()))
     means, kinds, persons = map(np.array, zip(*rows, strict=True))
     return means, kinds, persons

@@ -78,7 +78,7 @@ def test_clusters_find_their_people_in_bounded_memory():
     rng = np.random.default_rng(0)
     people, clusters = (
         unit(rng.normal(size=(3, 64))),
-        VoiceClusters(None, Limits(0.4, 0.3, 0.45, 0.3)),
+        VoiceClusters(None, Limits(0.4, 0.5, 0.3, 0.45, 0.3)),
     )
     for number in range(3000):
         clusters.add(unit(people[number // 7 % 3] + rng.normal(0, 0.1, 64)), 1)

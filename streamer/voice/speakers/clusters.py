@@ -10,6 +10,7 @@ MAX_SPEAKERS = 16
 _GROUPS = 96
 _LEAST_WEIGHT = 2.0  # windows that a person needs, unless nobody has as many
 _LEAST_SHARE, _ALWAYS_ENOUGH = 0.04, 12.0  # of all windows; less is mostly mixed or odd ones
+_LARGE_SHARE, _LARGE_WEIGHT = 0.25, 16.0
 _MORE_TRIED = 2  # clusters beyond the people found, since some are one person in two moods
 _GROWTH = 1.1  # of the windows heard, after which the people are found anew
 
@@ -73,10 +74,18 @@ class VoiceClusters:
             if count > len(people) + _MORE_TRIED:
                 break
             means, sizes = self._split(count)
-            means, sizes = _pooled(means, sizes, _merged(unit(means), sizes, 1, self.limits.same))
+            means, sizes = _pooled(means, sizes, self._same_people(means, sizes))
             if (sizes >= enough).sum() > len(people):
                 people = means[sizes >= enough]
         return _refined(self._points, self._weights, people)[0]
+
+    def _same_people(self, means: Floats, sizes: np.ndarray) -> np.ndarray:
+        """A mood is seldom a large part of the talk, so two large clusters must be more alike."""
+        is_large = sizes >= max(_LARGE_WEIGHT, _LARGE_SHARE * sizes.sum())
+        stricter = np.outer(is_large, is_large) * (self.limits.same_if_large - self.limits.same)
+        return _merge(
+            unit(means) @ unit(means).T - stricter, sizes.copy(), 1, self.limits.same, False
+        )
 
     def _split(self, count: int) -> tuple[Floats, np.ndarray]:
         """The means and sizes of the tightest of a few ways to make `count` clusters."""

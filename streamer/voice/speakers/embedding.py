@@ -32,6 +32,7 @@ class Limits(NamedTuple):
     """
 
     same: float
+    same_if_large: float
     alike: float
     apart: float
     switch: float
@@ -99,8 +100,8 @@ class SpeakerModel:
         return np.asarray(np.mean(list(map(self.embed, pieces)), axis=0))
 
 
-_BUNDLED_LIMITS = Limits(same=0.4, alike=0.3, apart=0.45, switch=0.3)
-_SHERPA_LIMITS = Limits(same=0.42, alike=0.25, apart=0.4, switch=0.3)
+_BUNDLED_LIMITS = Limits(same=0.4, same_if_large=0.4, alike=0.3, apart=0.4, switch=0.3)
+_SHERPA_LIMITS = Limits(same=0.42, same_if_large=0.58, alike=0.25, apart=0.4, switch=0.3)
 
 
 def best_available(*, may_download: bool) -> Path | None:
