@@ -143,13 +143,19 @@ def closing(data):
 
 
 def hours(data):
+    """With the speakers told apart, which is what could grow."""
     minutes, rows = [pcm(piece) for piece in speech_of(data, 600).reshape(10, -1)], []
+    options = ["--rate", 16000, "--asr", "none", "--speakers", "auto", "--speaker-model", "bundled"]
     for count in (1, 10):
-        seconds, _, memory = cost(
-            [*AFFECT, "analyze", "-", "--rate", 16000, "--asr", "none"], minutes * 6 * count
-        )
+        with tempfile.NamedTemporaryFile() as file:
+            file.writelines(minutes * 6 * count)
+            file.flush()
+            script = 'exec "$@" < "$0"'
+            seconds, _, memory = cost(
+                ["sh", "-c", script, file.name, *AFFECT, "analyze", "-", *options]
+            )
         rows.append([count, f"{seconds:.0f}", f"{max(memory):.0f}"])
-    table(["hours of speech, `analyze`", "CPU s", "MB"], rows)
+    table(["hours of speech, `analyze --speakers auto`", "CPU s", "MB"], rows)
 
 
 def soak(data):
