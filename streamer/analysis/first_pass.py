@@ -27,7 +27,7 @@ class _SegmentingOnly(Analyzer):
 def find_voices(
     file: AudioFile | RawInput, engine: Engine, settings: Settings
 ) -> dict[int, Voices]:
-    """Each channel's people, with the embeddings that were made: about 6 MB for an hour of speech."""
+    """Each channel's people, with the embeddings made: about 6 MB for an hour of speech."""
     channels = Conditioner(
         file.rate, file.channels, settings.channel, settings.split_channels
     ).channels

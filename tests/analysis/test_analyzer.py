@@ -122,7 +122,7 @@ def test_silence_and_steady_noise_give_no_utterance():
 
 
 def test_the_silence_around_a_whole_does_not_move_its_scores(speech):
-    clip, hiss = speech[20000:50000], np.random.default_rng(0).normal(0, 1e-4, 12345)
+    clip, hiss = speech[12000:75000], np.random.default_rng(0).normal(0, 1e-4, 12345)
     bare, surrounded = (voices(run(*parts, whole=True)) for parts in ([clip], [hiss, clip, hiss]))
     assert surrounded[0, 2:] == pytest.approx(bare[0, 2:], abs=0.015)
 
