@@ -73,13 +73,12 @@ def recognition(data):
             words_by_file(events),
             sum(e["speech"] for e in of_type(events, "session.end")),
         )
-        on_time = np.mean(start_errors(truth, found) <= 0.1)
         rows.append(
             [
                 corpus,
                 asr,
                 f"{word_error_rate(truth, found):.1%}",
-                "" if is_learnt else f"{on_time:.1%}",
+                "" if is_learnt else f"{np.mean(start_errors(truth, found) <= 0.1):.1%}",
                 f"{1000 * cost / speech:.0f}",
             ]
         )

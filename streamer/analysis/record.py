@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from streamer.protocol.events import Prosody, QualityFlag
 from streamer.scoring.labels import NO_LAUGHTER, Laughter
 from streamer.scoring.text import RatedText
+from streamer.support.chunks import Chunks
 from streamer.support.timebase import RATE, Floats
 from streamer.voice.features.speech import Speech
 
@@ -44,13 +43,11 @@ class UtteranceRecord:
     words_failed: bool = False
     closed: bool = False
     published: bool = False
-    _audio: list[Floats] = field(default_factory=list)
+    _audio: Chunks = field(default_factory=Chunks)
 
     @property
     def audio(self) -> Floats:
-        if len(self._audio) > 1:
-            self._audio = [np.concatenate(self._audio)]
-        return self._audio[0]
+        return self._audio.joined()
 
     def extend(self, samples: Floats) -> None:
         self._audio.append(samples)
@@ -60,7 +57,7 @@ class UtteranceRecord:
             self.speech.extend(samples)
 
     def restart(self, speech: Speech) -> None:
-        self.speech, self.length, self._audio = speech, 0, []
+        self.speech, self.length, self._audio = speech, 0, Chunks()
 
     def publish(self) -> None:
-        self.published, self.speech, self._audio = True, None, []
+        self.published, self.speech, self._audio = True, None, Chunks()

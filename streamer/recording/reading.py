@@ -16,7 +16,6 @@ from streamer.protocol.events import (
     Marker,
     Prosody,
     SessionEnd,
-    Sound,
     Summary,
     Utterance,
     decode,
@@ -69,10 +68,6 @@ class Session:
         for event in self.events:
             summariser.observe(event)
         return summariser.summary()
-
-    @property
-    def sounds(self) -> list[Sound]:
-        return [event for event in self.events if isinstance(event, Sound)]
 
     @property
     def markers(self) -> list[Marker]:

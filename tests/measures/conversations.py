@@ -11,10 +11,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.signal import fftconvolve
 
 from recipe import corpora
-from streamer import Analyzer, Settings
-from streamer.analysis.first_pass import find_voices
+from streamer import Analyzer, Settings, analyze
 from streamer.audio.clips import read_clip
-from streamer.audio.files import AudioFile
 from streamer.audio.folders import find_audio
 from streamer.voice.features.speech import speech_span
 from tests.rigs import utterances
@@ -80,16 +78,13 @@ def time_given_rightly(truth, found):
 
 def heard_turns(samples, engine, speakers, *, live=False):
     """(start, end, speaker) of each utterance: as it first goes out, or as a file gives it."""
-    settings = Settings(speakers=speakers, estimates=False)
     if live:
         found = utterances(samples, engine, speakers=speakers)
     else:
         with tempfile.TemporaryDirectory() as folder:
             soundfile.write(path := Path(folder) / "talk.wav", samples, 16000, "FLOAT")
-            with AudioFile(path) as file:
-                voices = find_voices(file, engine, settings)
-        analyzer = Analyzer(engine=engine, settings=settings, voices=voices)
-        found = [e for e in analyzer.feed(samples) + analyzer.end() if e.type == "utterance"]
+            events = analyze(path, engine, Settings(speakers=speakers, estimates=False))
+            found = [event for event in events if event.type == "utterance"]
     return [(each.start, each.end, each.speaker) for each in found]
 
 

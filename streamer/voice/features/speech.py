@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from streamer.support.chunks import Chunks
 from streamer.support.compiling import compiled
 from streamer.support.timebase import HOP, RATE, Floats
 from streamer.voice.features.encoder import Encoder, EncoderPool
@@ -46,8 +47,8 @@ class Speech:
         self._keep_samples = keep_samples
         self._tracker = FrameTracker() if framed else None
         self.pool = EncoderPool(encoder) if encoder else None
-        self._rows = [np.zeros((0, len(COLUMNS)), np.float32)]
-        self._samples: list[Floats] = []
+        self._rows = Chunks([np.zeros((0, len(COLUMNS)), np.float32)])
+        self._samples = Chunks()
         self.peaks = Peaks()
         self.length = 0
 
@@ -77,15 +78,11 @@ class Speech:
 
     @property
     def frames(self) -> Floats:
-        if len(self._rows) > 1:
-            self._rows = [np.concatenate(self._rows)]
-        return self._rows[0]
+        return self._rows.joined()
 
     @property
     def samples(self) -> Floats:
-        if len(self._samples) > 1:
-            self._samples = [np.concatenate(self._samples)]
-        return self._samples[0]
+        return self._samples.joined()
 
     def contour(self, name: str) -> Floats:
         return self.frames[:, COLUMN[name]]

@@ -40,7 +40,7 @@ class VoiceClusters:
         self._points = np.vstack((self._points.reshape(-1, len(embedding)), embedding))
         self._weights = np.append(self._weights, weight)
         if len(self._weights) > _GROUPS:
-            labels = _merged(self._points, self._weights, _GROUPS * 3 // 4, None)
+            labels = _by_ward(self._points, self._weights, _GROUPS * 3 // 4)
             self._points, self._weights = _pooled(self._points, self._weights, labels)
         known = max((float(mean @ embedding) for mean in self.means.values()), default=-1)
         self._has_stranger |= known < self.limits.apart
@@ -67,7 +67,7 @@ class VoiceClusters:
     def _people(self) -> Floats:
         if self.count:  # not all of them may have spoken yet
             means, sizes = self._split(self.count)
-            return _pooled(means, sizes, _merged(means, sizes, 1, self.limits.apart))[0]
+            return _pooled(means, sizes, _by_likeness(means @ means.T, sizes, self.limits.apart))[0]
         enough = np.clip(_LEAST_SHARE * self._weights.sum(), _LEAST_WEIGHT, _ALWAYS_ENOUGH)
         people = self._split(1)[0]
         for count in range(2, MAX_SPEAKERS + 1):
@@ -83,14 +83,12 @@ class VoiceClusters:
         """A mood is seldom a large part of the talk, so two large clusters must be more alike."""
         is_large = sizes >= max(_LARGE_WEIGHT, _LARGE_SHARE * sizes.sum())
         stricter = np.outer(is_large, is_large) * (self.limits.same_if_large - self.limits.same)
-        return _merge(
-            unit(means) @ unit(means).T - stricter, sizes.copy(), 1, self.limits.same, False
-        )
+        return _by_likeness(unit(means) @ unit(means).T - stricter, sizes, self.limits.same)
 
     def _split(self, count: int) -> tuple[Floats, np.ndarray]:
         """The means and sizes of the tightest of a few ways to make `count` clusters."""
         points, weights = self._points, self._weights
-        starts = (_merged(points, weights, count + extra, None) for extra in (0, 2))
+        starts = (_by_ward(points, weights, count + extra) for extra in (0, 2))
         trials = (
             _refined(points, weights, _largest(*_pooled(points, weights, s), count)) for s in starts
         )
@@ -110,7 +108,7 @@ class VoiceClusters:
 
 def warm_up_clusters() -> None:
     """Compile the merging now, not during the first utterance."""
-    _merged(np.eye(2, dtype=np.float32), np.ones(2), 1, None)
+    _by_ward(np.eye(2, dtype=np.float32), np.ones(2), 1)
 
 
 def pair_up(likeness: np.ndarray, least: float = -np.inf) -> dict[int, int]:
@@ -140,14 +138,14 @@ def _refined(points: Floats, weights: np.ndarray, means: Floats) -> tuple[Floats
     return means, sizes
 
 
-def _merged(points: Floats, weights: np.ndarray, count: int, least: float | None) -> np.ndarray:
-    """A label for each point, after merging down to `count` groups.
+def _by_ward(points: Floats, weights: np.ndarray, count: int) -> np.ndarray:
+    """A label for each point, after the merges that lose least have left `count` groups."""
+    return _merge((points @ points.T).astype(float), weights.copy(), count, 0.0, True)
 
-    With `least`, the groups whose windows are most alike on average go first, and none that are
-    less alike than that. Without it, those whose merging loses least (Ward's rule).
-    """
-    products = (points @ points.T).astype(float)
-    return _merge(products, weights.copy(), count, least or 0.0, least is None)
+
+def _by_likeness(likeness: np.ndarray, weights: np.ndarray, least: float) -> np.ndarray:
+    """A label for each row, after merging the groups that are on average at least this alike."""
+    return _merge(likeness.astype(float), weights.copy(), 1, least, False)
 
 
 @compiled

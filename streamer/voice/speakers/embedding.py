@@ -26,9 +26,10 @@ _POVEY = (np.hanning(spectral.WINDOW) ** 0.85).astype(np.float32)
 class Limits(NamedTuple):
     """Cosine similarities for one model.
 
-    `same` is that between two voices' centres above which they are one person. `alike` and `apart`
-    are means over their windows: for matching a voiceprint, and for being one even though more
-    people were announced. `switch` is what a change of speaker must gain.
+    `same` is that between two voices' centres above which they are one person, and `same_if_large`
+    that for two who both say much. `alike` and `apart` are means over their windows: for matching
+    a voiceprint, and for being one even though more people were announced. `switch` is what a
+    change of speaker must gain.
     """
 
     same: float
