@@ -1,7 +1,7 @@
 """Pitch against a laryngograph, and segmentation against marked turns."""
 
 import itertools
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import parselmouth
@@ -11,7 +11,7 @@ from streamer.audio.clips import read_clip
 from streamer.audio.folders import find_audio
 from tests.measures.front_end import (
     CHANNELS,
-    NOISES,
+    CONDITIONS,
     false_alarms,
     frame_error,
     frame_f1,
@@ -28,12 +28,28 @@ def praat_pitch(samples, times):
     return pitch.selected_array["frequency"][nearest]
 
 
+@cache
+def _swift():
+    from swift_f0 import SwiftF0
+
+    return SwiftF0(threads=1)
+
+
+def swift_pitch(samples, times):
+    found = _swift().detect(samples, 16000, 60, 800)
+    nearest = np.abs(times[:, None] - found.timestamps).argmin(axis=1)
+    return (found.pitch_hz * (found.confidence >= 0.5))[nearest]
+
+
 def pitch(data):
-    files = find_audio([data / "pitch-fda"])
-    runs = (files, our_pitch), (files[1::2], our_pitch), (files, praat_pitch)
+    trackers = {"ours": our_pitch, "SwiftF0": swift_pitch, "Praat": praat_pitch}
+    runs = list(itertools.product(("sb", "rl"), trackers))
     table(
-        ["F0 frame error", "ours", "ours, even-numbered files", "Praat"],
-        ([name, *(f"{frame_error(*run, name):.1%}" for run in runs)] for name in NOISES),
+        ["F0 frame error", *(f"{speaker}: {name}" for speaker, name in runs)],
+        (
+            [each, *(f"{frame_error(data, s, trackers[name], each):.1%}" for s, name in runs)]
+            for each in CONDITIONS
+        ),
     )
 
 

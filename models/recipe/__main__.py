@@ -7,6 +7,7 @@ from streamer.support.progress import show_messages
 
 STEPS = (
     "vad",
+    "pitch",
     "encoder",
     "voice",
     "lexicon",
@@ -22,6 +23,7 @@ def main() -> None:
     from recipe import (
         fusion_model,
         lexicon_model,
+        pitch_model,
         sentence_model,
         sound_model,
         speaker_model,
@@ -42,6 +44,7 @@ def main() -> None:
     data, work = options.data, options.work or private_cache("recipe")
     builders = {
         "vad": lambda: vad_model.build(data, work, MODELS / "vad/vad.onnx"),
+        "pitch": lambda: pitch_model.build(data, work, MODELS / "pitch/likelihood.onnx"),
         "encoder": lambda: speech_encoder.build(data, work, MODELS / "voice/encoder.onnx"),
         "voice": lambda: voice_models.build(data, work, MODELS),
         "lexicon": lambda: lexicon_model.build(data, MODELS / "lexicon"),

@@ -23,6 +23,24 @@ PLACES = {
 }
 # EmoTale speakers whose ratings set the width of the intervals, and nothing else.
 INTERVAL_SPEAKERS = frozenset(("001", "006", "010", "014", "018"))
+# Speakers of EmoTale and nEMO whose scores guide no setting of the voice model.
+KEPT_BACK = frozenset(("004", "008", "016", "SM0", "WR0"))
+# What EmoGator's people were asked to express, and where we place it. Not all have a label of ours.
+_SOUNDS = {
+    "01": ("happiness", 0.7, 0.0),  # adoration
+    "02": ("happiness", 0.8, 0.45),  # amusement
+    "03": ("anger", *PLACES["anger"]),
+    "07": ("", 0.45, -0.35),  # contentment
+    "09": ("sadness", -0.5, -0.3),  # disappointment
+    "10": ("disgust", *PLACES["disgust"]),
+    "11": ("", -0.7, 0.45),  # distress
+    "13": ("happiness", 0.85, 0.75),  # elation
+    "15": ("fear", *PLACES["fear"]),
+    "18": ("neutral", 0.0, -0.1),
+    "22": ("", 0.2, -0.35),  # relief
+    "24": ("sadness", -0.7, -0.2),
+    "25": ("", 0.35, -0.55),  # serenity
+}
 _HEARD_SHARE = 0.6  # of a CREMA-D target; the rest is the acted emotion
 _USUAL_INTENSITY = 65
 
@@ -137,6 +155,30 @@ def emogator(data: Path, *, held_out: bool = False) -> list[Path]:
         path
         for path in find_audio([data / "emogator"])
         if (int(path.name.split("-")[0]) % 5 == 0) == held_out
+    ]
+
+
+def vocal_sounds(data: Path) -> list[Item]:
+    return [
+        Item(path, f"emogator-{person}", *_SOUNDS[asked])
+        for path in emogator(data)
+        for person, asked, _ in [path.stem.split("-")]
+    ]
+
+
+def ordinary_voices(data: Path) -> list[Item]:
+    """The readers, which we label neutral."""
+    return [
+        Item(path, f"reader-{path.name.split('-')[0]}", "neutral", 0, 0) for path in readers(data)
+    ]
+
+
+def nemo(data: Path) -> list[Item]:
+    """For checking only. It has no ratings, so each clip lies where its acted emotion does."""
+    return [
+        Item(path, speaker, emotion, *PLACES[emotion])
+        for name, path in _by_stem(data / "nemo").items()
+        for speaker, emotion, _ in [name.split("_")]
     ]
 
 

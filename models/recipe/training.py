@@ -1,6 +1,7 @@
 """Where networks are trained, on a GPU if there is one, and where they are kept meanwhile."""
 
 import io
+import os
 import subprocess
 import sys
 import zipfile
@@ -8,6 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
+
+# Blocks vary in length, and oneDNN would keep gigabytes of kernels for all their shapes.
+os.environ.setdefault("LRU_CACHE_CAPACITY", "8")
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

@@ -10,10 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamer import __version__
+from streamer.analysis.alerts import Alerts
 from streamer.analysis.attribution import Attribution, new_labels, new_voices
+from streamer.analysis.backlog import Backlog, Helpers, Later, Pending
 from streamer.analysis.channels import ChannelTracker
 from streamer.analysis.engine import Engine, default_engine
-from streamer.analysis.observers import Observer, Totals
+from streamer.analysis.given_spans import GivenSpans
+from streamer.analysis.observers import Observer, Recoveries, Totals
 from streamer.analysis.settings import Settings
 from streamer.analysis.stages import LevelMeter, Stage
 from streamer.analysis.summary import Summariser
@@ -24,7 +27,16 @@ from streamer.audio.health import InputHealth, Origin
 from streamer.audio.pcm import as_floats, shaped
 from streamer.errors import AffectError
 from streamer.protocol.controls import Transcribe
-from streamer.protocol.events import PASSING, Event, Gap, Notice, SessionStart
+from streamer.protocol.events import (
+    GIVEN_SEGMENTS,
+    PASSING,
+    Event,
+    Gap,
+    Notice,
+    NoticeEnd,
+    SessionStart,
+)
+from streamer.segments.spans import Span
 from streamer.support.timebase import RATE, Floats
 from streamer.voice.speakers.turns import Voices
 from streamer.voice.vad.detector import RENEWAL_STEPS, STEP
@@ -32,6 +44,7 @@ from streamer.voice.vad.segmenter import Step
 from streamer.words.transcript import Transcriber
 
 _PIECE_SECONDS = 10
+_WORKS_PER_HELPER = 6
 _SETTLE_SECONDS = 56  # of silence, after which more of it changes nothing, not even the VAD's gain
 _GRID_SECONDS = RENEWAL_STEPS * STEP // RATE
 
@@ -53,6 +66,9 @@ class Analyzer:
         observers: Further observers.
         transcriber: Where words come from. By default the engine's recogniser is waited for.
         voices: What a first pass over the same audio found of each channel's people.
+        tags: Names and values that go with the session into every table.
+        spans: Score these, in place of what the VAD finds.
+        helpers: Threads on which to measure utterances, whose events then come some calls later.
 
     Attributes:
         signals: If set to a list, it is given the position and the (frames, channels) 16 kHz
@@ -72,6 +88,9 @@ class Analyzer:
         observers: Sequence[Observer] = (),
         transcriber: Transcriber | None = None,
         voices: dict[int, Voices] | None = None,
+        tags: dict[str, str] | None = None,
+        spans: Sequence[Span] | None = None,
+        helpers: Helpers | None = None,
     ) -> None:
         engine = engine or default_engine()
         settings = engine.completed(settings or Settings())
@@ -81,26 +100,33 @@ class Analyzer:
         if has_words:
             engine.load_text()
             transcriber = transcriber or engine.transcriber(running_words=settings.estimates)
-        self._utterances = Utterances(source, engine, settings, transcriber if has_words else None)
+        transcriber = transcriber if has_words else None
+        self._utterances = Utterances(source, engine, settings, transcriber, helpers)
+        self._backlog = Backlog(_WORKS_PER_HELPER * helpers.count if helpers else 0)
         stages = [LevelMeter, *stages] if settings.levels else stages
         analysed, labels = self._conditioner.channels, new_labels()
         self._voices = voices or (
             new_voices(engine, settings, analysed) if settings.speakers else {}
         )
         person = next(iter(engine.people), None) if len(analysed) == 1 else None
+        people = {c: Attribution(engine, labels, self._voices.get(c), person) for c in analysed}
+        self._given = None if spans is None else GivenSpans(spans, self._utterances, people)
         self._trackers = [
             ChannelTracker(
-                channel,
-                engine,
-                settings,
-                self._utterances,
-                Attribution(engine, labels, self._voices.get(channel), person),
-                [make() for make in stages],
+                channel, engine, settings, self._utterances, own, [new() for new in stages]
             )
-            for channel in analysed
+            for channel, own in people.items()
+            if not self._given
         ]
         self._bleed = BleedDetector(len(analysed)) if len(analysed) > 1 else None
-        self._observers = [*observers, Summariser(settings.speakers), Totals()]
+        rules = engine.rules(settings, any_speaker=spans is not None)
+        self._observers = [
+            *observers,
+            *[Alerts(rules)] * bool(rules),
+            Recoveries(),
+            Summariser(settings.speakers, running=settings.levels),
+            Totals(),
+        ]
         self._gap: Gap | None = None
         self._rate, self._channels = rate, channels
         self._frames = self._analysed = self._seq = 0
@@ -108,15 +134,18 @@ class Analyzer:
         self.signals: list[tuple[int, Floats]] | None = None
         self.session = secrets.token_hex(8)
         lexicon = engine.words.lexicon if not settings.private else None
+        has_text = has_words or (not settings.private and any(s.text for s in spans or ()))
         self.header = SessionStart(
             source=source,
             version=__version__,
             rate=rate,
             channels=channels,
-            models=engine.names(with_text=has_words, with_speakers=bool(self._voices)),
+            models=engine.names(with_text=has_text, with_speakers=bool(self._voices))
+            | ({} if spans is None else {"vad": GIVEN_SEGMENTS}),
             recognizer=engine.words.recognizer_name if has_words else None,
             lexicon=lexicon.description if lexicon else None,
             settings=dataclasses.asdict(settings),
+            tags=tags or {},
         )
 
     @property
@@ -134,6 +163,15 @@ class Analyzer:
         return self._utterances.any_open
 
     @property
+    def slack(self) -> float:
+        """Seconds of further audio before which no utterance can close."""
+        return min((tracker.slack for tracker in self._trackers), default=0) / RATE
+
+    def thin(self, seconds: float) -> None:
+        """Under load, keep estimates this far apart; 0 undoes it. No lasting event changes."""
+        self._utterances.spacing = seconds
+
+    @property
     def awaiting_words(self) -> list[int]:
         """The utterances that are closed, and go out once their words are in."""
         return self._utterances.awaiting_words
@@ -142,12 +180,13 @@ class Analyzer:
         """Analyse floats from -1 to 1, or int16, shaped (frames,) or (frames, channels)."""
         self._check_running()
         audio = shaped(samples, self._channels)
-        events = self._end_gap() + self._utterances.collect()
+        events: list[Pending] = [*self._end_gap(), *self._utterances.collect()]
         for start in range(0, len(audio), _PIECE_SECONDS * self._rate):
             piece, faults = self._health.check(
                 as_floats(audio[start : start + _PIECE_SECONDS * self._rate])
             )
             events += [Notice(code=code, message=message) for code, message in faults]
+            events += [NoticeEnd(code=code) for code in self._health.over]
             self._frames += len(piece)
             events += self._analyse(self._conditioner.push(piece))
         return self.emit(*events)
@@ -156,10 +195,10 @@ class Analyzer:
         """Close the open utterance. The stream may go on afterwards."""
         if self._ended:
             return []
-        events = self._end_gap() + self._analyse(self._conditioner.drain())
-        for tracker in self._trackers:
-            events += tracker.flush()
-        return self.emit(*events)
+        events = [*self._end_gap(), *self._analyse(self._conditioner.drain())]
+        for each in [self._given] if self._given else self._trackers:
+            events += each.flush()
+        return self.emit(*self._backlog.take(events, wait=True))
 
     def end(self, reason: str = "finished") -> list[Event]:
         """Flush, and close the session. No event follows these."""
@@ -189,17 +228,19 @@ class Analyzer:
         self._check_running()
         if frames < 0:
             raise AffectError("The clock cannot go back: skip 0 frames or more.", "usage")
-        events = self._end_gap() if self._gap and self._gap.code != code else []
+        events: list[Pending] = [*self._end_gap()] if self._gap and self._gap.code != code else []
         self._gap = self._gap or Gap(
             code=code, message=message, start=round(self.position, 3), end=0
         )
         self._frames += frames
         grid = _GRID_SECONDS * self._rate
-        jumped = max(0, frames - _SETTLE_SECONDS * self._rate) // grid * grid
+        jumped = max(0, frames - _SETTLE_SECONDS * self._rate) // grid * grid * (not self._given)
         for left in range(frames - jumped, 0, -grid):
             silence = np.zeros((min(left, grid), self._channels), np.float32)
             heard = self._analyse(self._conditioner.push(silence))
-            events += [event for event in heard if event.type not in PASSING]
+            events += [
+                event for event in heard if isinstance(event, Later) or event.type not in PASSING
+            ]
         self._analysed += jumped // self._rate * RATE
         for tracker in self._trackers:
             tracker.skipped += jumped // self._rate
@@ -229,11 +270,11 @@ class Analyzer:
         """Stop waiting for an utterance's words."""
         return self.emit(*self._utterances.give_up(id, cause))
 
-    def emit(self, *events: Event) -> list[Event]:
+    def emit(self, *events: Pending) -> list[Event]:
         """Make events part of this session. The first call also gives `session.start`."""
         self._check_running()
         observed = []
-        for event in events:
+        for event in self._backlog.take(events):
             observed.append(event)
             for observer in self._observers:
                 observed += observer.observe(event)
@@ -259,12 +300,14 @@ class Analyzer:
         gap.end = round(self.position, 3)
         return [gap]
 
-    def _analyse(self, signals: Floats) -> list[Event]:
+    def _analyse(self, signals: Floats) -> list[Pending]:
         if not len(signals):
             return []
         if self.signals is not None:
             self.signals.append((self._analysed, signals))
         self._analysed += len(signals)
+        if self._given:
+            return self._given.push(signals)
         leaks = self._bleed.push(signals).T.tolist() if self._bleed else [[]]
         heard = [
             tracker.hear(signal, own)
@@ -272,7 +315,7 @@ class Analyzer:
         ]
         return self._follow(heard)
 
-    def _follow(self, heard: list[Iterable[Step]]) -> list[Event]:
+    def _follow(self, heard: list[Iterable[Step]]) -> list[Pending]:
         events = []
         for steps in zip(*heard, strict=True):  # the channels in step, so that ids follow time
             for tracker, step in zip(self._trackers, steps, strict=True):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from streamer.analysis.attribution import Attribution, Foreground
+from streamer.analysis.backlog import Pending
 from streamer.analysis.engine import Engine
 from streamer.analysis.laughter import LaughFinder
 from streamer.analysis.record import UtteranceRecord
@@ -65,7 +66,13 @@ class ChannelTracker:
         self._audio_start = 0
         self._last = Step(0, 0, [], 0)
         self._open: UtteranceRecord | None = None
-        self._fed = self._next_estimate = self._estimated = 0
+        self._fed = self._next_estimate = self._estimated = self._last_estimate = 0
+
+    @property
+    def slack(self) -> int:
+        """Samples that can come before an utterance may close."""
+        unjudged = self._audio_start + len(self._audio) - self._last.position
+        return max(0, self._last.slack - unjudged)
 
     def hear(self, samples: Floats, leaks: Iterable[bool]) -> Iterable[Step]:
         """Take in audio. Each step that comes back must then be given to `step`."""
@@ -77,7 +84,7 @@ class ChannelTracker:
         self._audio_start += spent
         return steps
 
-    def step(self, step: Step) -> list[Event]:
+    def step(self, step: Step) -> list[Pending]:
         before, self._last = self._last.position, step
         events = self._apply(step.boundaries) if step.boundaries else []
         if self._open and step.pausing:
@@ -96,9 +103,9 @@ class ChannelTracker:
         if self._open and self._last.settled - self._fed >= _MIN_FEED:
             self._feed(self._open, self._last.settled)
 
-    def flush(self) -> list[Event]:
+    def flush(self) -> list[Pending]:
         boundaries = self._segmenter.close(self._audio_start + len(self._audio))
-        return self._laughs.flush(self._channel) + self._apply(boundaries)
+        return [*self._laughs.flush(self._channel), *self._apply(boundaries)]
 
     def _seconds(self, position: int) -> float:
         return round(self.skipped + position / RATE, 3)
@@ -106,8 +113,8 @@ class ChannelTracker:
     def _between(self, start: int, end: int) -> Floats:
         return self._audio[start - self._audio_start : end - self._audio_start]
 
-    def _apply(self, boundaries: list[Boundary]) -> list[Event]:
-        events: list[Event] = []
+    def _apply(self, boundaries: list[Boundary]) -> list[Pending]:
+        events: list[Pending] = []
         for boundary in boundaries:
             if isinstance(boundary, Opened):
                 self._fed = self._estimated = boundary.start
@@ -136,10 +143,12 @@ class ChannelTracker:
     def _estimate(self, record: UtteranceRecord, step: Step) -> list[Event]:
         overdue = (step.position - self._next_estimate) % _ESTIMATE_EVERY
         self._next_estimate = step.position + _ESTIMATE_EVERY - overdue
+        if step.position - self._last_estimate < self._utterances.spacing * RATE:
+            return []
         self._feed(record, step.settled)
         if self._fed - self._estimated < _MIN_FEED:
             return []
-        self._estimated = self._fed
+        self._estimated, self._last_estimate = self._fed, step.position
         self._attribute(record)
         return [self._utterances.estimate(record)]
 

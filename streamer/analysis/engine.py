@@ -1,12 +1,14 @@
 """The models, loaded once and shared between streams."""
 
+import copy
 import dataclasses
 import logging
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from os import PathLike
 from pathlib import Path
 
+from streamer.analysis.alerts import Rule
 from streamer.analysis.settings import Settings
 from streamer.errors import AffectError
 from streamer.scoring.model import ENCODER_FILE, Model
@@ -19,7 +21,7 @@ from streamer.support.scales import parse_scales
 from streamer.voice.features.encoder import Encoder
 from streamer.voice.sounds import SoundDetector
 from streamer.voice.speakers.embedding import SpeakerModel, best_available
-from streamer.words.choice import Asr, choose_words
+from streamer.words.choice import Asr, WordChoice, choose_words
 from streamer.words.transcriber import DirectTranscriber, Recognizers
 
 log = logging.getLogger(__name__)
@@ -74,7 +76,7 @@ class Engine:
         self.model = load_model(model)
         paths = [profile] if isinstance(profile, str | PathLike) else list(profile or ())
         self._profile = ", ".join(Path(path).name for path in paths)
-        profiles = [Profile.load(Path(path), self.model) for path in paths]
+        profiles = self.profiles = [Profile.load(Path(path), self.model) for path in paths]
         self.people = {each.name: each for each in profiles if each.name}
         unnamed = [each for each in profiles if not each.name]
         if len(unnamed) > 1 or len(self.people) + len(unnamed) < len(profiles):
@@ -105,6 +107,7 @@ class Engine:
         if speaker_model and not self._speaker_model:
             self._speaker_model = SpeakerModel(Path(speaker_model))
         self._recognizers: dict[bool, Recognizers] = {}
+        self._text_scorers: dict[object, TextScorer] = {}
 
     def names(self, *, with_text: bool, with_speakers: bool) -> dict[str, str]:
         """The models in use, as `session.start` gives them."""
@@ -121,14 +124,35 @@ class Engine:
             names["text"] = "sentence 2" if self.words.english else "lexicon 1"
         return names
 
-    @cached_property
+    @property
     def text(self) -> TextScorer:
-        return TextScorer(self.words.lexicon, sentences=self.words.english)
+        lexicon, english = key = self.words.lexicon, self.words.english
+        if key not in self._text_scorers:
+            self._text_scorers[key] = TextScorer(lexicon, sentences=english)
+        return self._text_scorers[key]
 
     def completed(self, settings: Settings) -> Settings:
         """Profiles of several people imply that their voices are told apart."""
         is_implied = settings.speakers is None and len(self.people) > 1
         return dataclasses.replace(settings, speakers="auto") if is_implied else settings
+
+    def rules(self, settings: Settings, *, any_speaker: bool = False) -> list[Rule]:
+        """The settings' alerts, unless one names something that these models never give."""
+        rules, emotion = (
+            list(map(Rule.parse, settings.alerts)),
+            self.model.info.heads.get("emotion"),
+        )
+        for rule in rules:
+            rule.check(
+                emotion.labels if emotion else [], None if any_speaker else list(self.people)
+            )
+        return rules
+
+    def with_words(self, words: WordChoice) -> "Engine":
+        """The same voice models, with another recogniser or language."""
+        other = copy.copy(self)
+        other.words, other._recognizers = words, {}
+        return other
 
     def scorer_for(self, speaker: str | None) -> Scorer:
         return self._scorers.get(speaker or "", self.scorer)

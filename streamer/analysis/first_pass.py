@@ -6,19 +6,19 @@ from collections.abc import Iterable
 
 from streamer.analysis.analyzer import Analyzer
 from streamer.analysis.attribution import new_voices
+from streamer.analysis.backlog import Pending
 from streamer.analysis.engine import Engine
 from streamer.analysis.settings import Settings
 from streamer.audio.conditioning import Conditioner
 from streamer.audio.files import AudioFile
 from streamer.audio.inputs import RawInput
 from streamer.audio.pieces import Lost, Trouble
-from streamer.protocol.events import Event
 from streamer.voice.speakers.turns import Voices
 from streamer.voice.vad.segmenter import Step
 
 
 class _SegmentingOnly(Analyzer):
-    def _follow(self, heard: list[Iterable[Step]]) -> list[Event]:
+    def _follow(self, heard: list[Iterable[Step]]) -> list[Pending]:
         for steps in heard:
             deque(steps, maxlen=0)
         return []
@@ -34,7 +34,7 @@ def find_voices(
     voices = new_voices(engine, settings, channels)
     for each in voices.values():
         each.remembered = {}
-    wordless = dataclasses.replace(settings, private=True, estimates=False, levels=False)
+    wordless = dataclasses.replace(settings, private=True, estimates=False, levels=False, alerts=())
     analyzer = _SegmentingOnly(
         file.rate, file.channels, engine=engine, settings=wordless, voices=voices
     )

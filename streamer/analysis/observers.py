@@ -2,7 +2,15 @@
 
 from typing import Protocol
 
-from streamer.protocol.events import Event, Gap, SessionEnd, Utterance, UtteranceUpdate
+from streamer.protocol.events import (
+    Event,
+    Gap,
+    Notice,
+    NoticeEnd,
+    SessionEnd,
+    Utterance,
+    UtteranceUpdate,
+)
 
 
 class Observer(Protocol):
@@ -12,6 +20,26 @@ class Observer(Protocol):
 
     def finish(self, duration: float, reason: str) -> list[Event]:
         """Its last events, once the session is over after `duration` seconds."""
+
+
+class Recoveries:
+    """Gives `warning.end` for the warnings that later events disprove."""
+
+    def __init__(self) -> None:
+        self._standing: set[str] = set()
+
+    def observe(self, event: Event) -> list[Event]:
+        disproved: set[str] = set()
+        if isinstance(event, Notice):
+            self._standing.add(event.code)
+            disproved = {"device_lost"} if event.code == "device_back" else disproved
+        elif isinstance(event, Utterance) and event.words and event.type == "utterance":
+            disproved = {"recognizer_failed", "not_english"}
+        over, self._standing = self._standing & disproved, self._standing - disproved
+        return [NoticeEnd(code=code) for code in sorted(over)]
+
+    def finish(self, duration: float, reason: str) -> list[Event]:
+        return []
 
 
 class Totals:

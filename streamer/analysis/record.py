@@ -44,6 +44,7 @@ class UtteranceRecord:
     closed: bool = False
     published: bool = False
     _audio: Chunks = field(default_factory=Chunks)
+    _unmeasured: Chunks = field(default_factory=Chunks)
 
     @property
     def audio(self) -> Floats:
@@ -53,11 +54,18 @@ class UtteranceRecord:
         self._audio.append(samples)
         self.length += len(samples)
         self.end = round(self.start + self.length / RATE, 3)
-        if self.speech:
-            self.speech.extend(samples)
+        self._unmeasured.append(samples)
+
+    def catch_up(self, least: int = 1) -> None:
+        """Measure what has come, if that is at least so many samples."""
+        if self.speech and self.length - self.speech.length >= least:
+            self.speech.extend(self._unmeasured.joined())
+            self._unmeasured.clear()
 
     def restart(self, speech: Speech) -> None:
         self.speech, self.length, self._audio = speech, 0, Chunks()
+        self._unmeasured.clear()
 
     def publish(self) -> None:
         self.published, self.speech, self._audio = True, None, Chunks()
+        self._unmeasured.clear()

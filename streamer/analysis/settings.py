@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from streamer.analysis.alerts import Rule
 from streamer.errors import AffectError
 from streamer.voice.speakers.clusters import MAX_SPEAKERS
 
@@ -19,8 +20,9 @@ class Settings:
         max_utterance: Seconds after which an utterance is cut, at a quiet point.
         whole: Score all audio up to each flush as one utterance, without the VAD.
         estimates: Give provisional scores every 0.5 s of speech.
-        levels: Give the input level ten times a second.
+        levels: Give the input level ten times a second, and the speakers' totals so far.
         private: Recognise no words, so that neither they nor their scores can show.
+        alerts: Rules such as ``"arousal > 0.6 for 10s"``, which give `alert` events.
     """
 
     channel: int | None = None
@@ -32,6 +34,7 @@ class Settings:
     estimates: bool = True
     levels: bool = False
     private: bool = False
+    alerts: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not 0.15 <= self.min_pause <= 5:
@@ -42,3 +45,5 @@ class Settings:
             raise AffectError(f"The speakers must be auto, or from 1 to {MAX_SPEAKERS}.", "usage")
         if self.channel is not None and self.split_channels:
             raise AffectError("Either choose a channel or split the channels, not both.", "usage")
+        for rule in self.alerts:
+            Rule.parse(rule)

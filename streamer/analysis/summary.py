@@ -15,6 +15,7 @@ from streamer.protocol.events import (
     Sound,
     SpeakerSummary,
     Summary,
+    SummaryEstimate,
     Synchrony,
     Utterance,
     speaker_of,
@@ -25,6 +26,7 @@ from streamer.voice.vad.segmenter import HANGOVER, PRE_ROLL
 _MARGINS = (PRE_ROLL + HANGOVER) / RATE
 _LEAST_EXCHANGES = 5
 _SHUFFLES = 200
+_ESTIMATE_SHARE = 50  # a fiftieth more utterances are worth a new estimate
 
 
 class _Spoken(NamedTuple):
@@ -50,9 +52,13 @@ class _Turn(NamedTuple):
 
 
 class Summariser:
-    """The observer that gives `summary`. `speakers` is the setting: how many were asked for."""
+    """The observer that gives `summary`. `speakers` is the setting: how many were asked for.
 
-    def __init__(self, speakers: object = None) -> None:
+    With `running` it gives `summary.estimate` too, ever more rarely as a session grows.
+    """
+
+    def __init__(self, speakers: object = None, *, running: bool = False) -> None:
+        self._next_estimate = 0 if running else math.inf
         self._asked_for_several = isinstance(speakers, int) and speakers > 1
         self._spoken: dict[int, _Spoken] = {}
         self._laughs: Counter[str] = Counter()
@@ -70,6 +76,9 @@ class Summariser:
             self._spoken[event.id] = _Spoken(
                 event.start, event.end, speaker_of(event), valence, arousal, rate, pitch, *flags
             )
+            if (count := len(self._spoken)) >= self._next_estimate:
+                self._next_estimate = count + count // _ESTIMATE_SHARE
+                return [SummaryEstimate(speakers=self.summary(with_synchrony=False).speakers)]
         elif isinstance(event, Sound) and event.speaker:
             self._laughs[event.speaker] += 1
         return []
@@ -77,7 +86,7 @@ class Summariser:
     def finish(self, duration: float, reason: str) -> list[Event]:
         return [self.summary()]
 
-    def summary(self) -> Summary:
+    def summary(self, *, with_synchrony: bool = True) -> Summary:
         spoken = sorted(self._counted())
         turns, total = _turns(spoken), _seconds(spoken)
         speakers = dict.fromkeys([*(each.speaker for each in spoken), *self._laughs])
@@ -85,7 +94,7 @@ class Summariser:
             speakers=[
                 self._of(name, [t for t in turns if t.speaker == name], total) for name in speakers
             ],
-            synchrony=_synchrony(turns),
+            synchrony=_synchrony(turns) if with_synchrony else [],
         )
 
     def _counted(self) -> list[_Spoken]:
@@ -120,6 +129,13 @@ class Summariser:
             valence=_course(own, "valence"),
             arousal=_course(own, "arousal"),
         )
+
+
+def summarise(events: Iterable[Event], speakers: object, *, with_synchrony: bool = True) -> Summary:
+    summariser = Summariser(speakers)
+    for event in events:
+        summariser.observe(event)
+    return summariser.summary(with_synchrony=with_synchrony)
 
 
 def _seconds(spoken: Iterable[_Spoken]) -> float:

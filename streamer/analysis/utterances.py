@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 from msgspec.structs import asdict, replace
 
 from streamer.analysis.attribution import Attribution, Foreground
+from streamer.analysis.backlog import Helpers, Later, Pending
 from streamer.analysis.engine import Engine
 from streamer.analysis.laughter import sounds_in
 from streamer.analysis.record import UtteranceRecord, Voice
@@ -25,6 +26,7 @@ from streamer.protocol.events import (
 from streamer.scoring.scorer import Scores
 from streamer.support.timebase import Floats
 from streamer.voice.features import prosody
+from streamer.voice.features.encoder import BLOCK
 from streamer.voice.features.speech import Speech
 from streamer.words.given import given_words, timed
 from streamer.words.transcript import Request, Transcriber, Transcript
@@ -40,8 +42,16 @@ class Utterances:
     """An utterance is open, then closed and perhaps waiting for its words, then published."""
 
     def __init__(
-        self, source: str, engine: Engine, settings: Settings, transcriber: Transcriber | None
+        self,
+        source: str,
+        engine: Engine,
+        settings: Settings,
+        transcriber: Transcriber | None,
+        helpers: Helpers | None = None,
     ) -> None:
+        self.spacing = 0.0  # seconds between estimates, under load
+        in_step = settings.estimates or (transcriber and transcriber.listens_along)
+        self._helpers = None if in_step else helpers
         self._source = source
         self._engine = engine
         self._settings = settings
@@ -52,6 +62,10 @@ class Utterances:
         self._told_of_language = False
 
     @property
+    def is_thinned(self) -> bool:
+        return self.spacing > 0
+
+    @property
     def any_open(self) -> bool:
         return any(not record.closed for record in self._unpublished.values())
 
@@ -59,17 +73,26 @@ class Utterances:
     def awaiting_words(self) -> list[int]:
         return [record.id for record in self._unpublished.values() if record.closed]
 
-    def open(self, channel: int, start: float, *, whole: bool) -> UtteranceRecord:
+    def open(
+        self, channel: int, start: float, *, whole: bool, text: str | None = None
+    ) -> UtteranceRecord:
         speech = None if whole else self._engine.model.features.begin(self._engine.encoder)
         record = UtteranceRecord(self._count, channel, start, start, speech)
+        if text and not self._settings.private:
+            record.said = self._engine.text.rate(text, given_words(Transcribe(text), start))
         self._unpublished[record.id] = record
         self._count += 1
         return record
 
     def extend(self, record: UtteranceRecord, samples: Floats) -> None:
         record.extend(samples)
-        if self._transcriber and self._transcriber.listens_along:
-            self._transcriber.submit(Request("hear", record.id, samples))
+        is_watched = (self._settings.estimates or self._settings.levels) and not self.is_thinned
+        if not self._helpers:
+            record.catch_up(1 if is_watched else BLOCK - (record.speech or record).length % BLOCK)
+        words = self._transcriber
+        # Beside a second pass, the running words are only for estimates.
+        if words and words.listens_along and not (words.hears_whole and self.is_thinned):
+            words.submit(Request("hear", record.id, samples))
 
     def shorten(self, record: UtteranceRecord, length: int) -> None:
         """It has turned out to end earlier than it was measured to."""
@@ -83,29 +106,18 @@ class Utterances:
 
     def prepare(self, record: UtteranceRecord) -> None:
         """The utterance may be over: let the recogniser begin."""
-        if self._transcriber and self._transcriber.works_ahead:
+        if self._transcriber and self._transcriber.works_ahead and not self.is_thinned:
             self._ask("prepare", record)
 
     def estimate(self, record: UtteranceRecord) -> Estimate:
         self._measure(record)
         return self._event(Estimate, record)
 
-    def close(self, record: UtteranceRecord, foreground: Foreground) -> list[Event]:
-        if record.speech:
-            record.speech.finish()
-        speech = self._measure(record)
-        record.closed, events = True, list[Event]()
-        if record.voice and speech.peaks.largest:
-            events = sounds_in(record, speech, self._engine)
-            if foreground.is_background(record.voice.prosody.level_db, record.audio):
-                record.flags.append("background")
-        self._ask("finish", record)
-        if record.said or not self._transcriber:
-            return [*events, self._publish(record)]
-        events += self.collect()
-        if self._settings.estimates and not record.published:
-            events.append(self._event(Estimate, record))
-        return events
+    def close(self, record: UtteranceRecord, foreground: Foreground | None) -> list[Pending]:
+        if not self._helpers:
+            return [*self._conclude(record, self._finish(record), foreground)]
+        work = self._helpers.pool.submit(self._finish, record)
+        return [Later(work, lambda: self._conclude(record, work.result(), foreground))]
 
     def relabel(self, channel: int, attribution: Attribution) -> list[Event]:
         """Updates for the latest utterances whose speaker has changed."""
@@ -142,6 +154,31 @@ class Utterances:
             return [self._event(UtteranceUpdate, record)]
         return [self._publish(record)] if record.closed else []
 
+    def _finish(self, record: UtteranceRecord) -> list[Event]:
+        """The work that needs no other utterance, so that a helper can do it. Gives the laughs."""
+        if record.speech:
+            record.catch_up()
+            record.speech.finish()
+        speech = self._measure(record)
+        if self._helpers and not record.said:
+            self._ask("prepare", record)
+        return sounds_in(record, speech, self._engine) if speech.peaks.largest else []
+
+    def _conclude(
+        self, record: UtteranceRecord, laughs: list[Event], foreground: Foreground | None
+    ) -> list[Event]:
+        record.closed, voice = True, record.voice
+        if foreground and voice and voice.features is not None:
+            is_far = foreground.is_background(voice.prosody.level_db, record.audio)
+            record.flags += ["background"] * is_far
+        self._ask("finish", record)
+        if record.said or not self._transcriber:
+            return [*laughs, self._publish(record)]
+        events = laughs + self.collect()
+        if self._settings.estimates and not (record.published or self.is_thinned):
+            events.append(self._event(Estimate, record))
+        return events
+
     def _ask(self, action: Literal["prepare", "finish"], record: UtteranceRecord) -> None:
         if self._transcriber:
             wanted = self._transcriber.hears_whole and not record.said
@@ -167,6 +204,7 @@ class Utterances:
         return events
 
     def _measure(self, record: UtteranceRecord) -> Speech:
+        record.catch_up()
         features, speech, raw = self._engine.model.features, record.speech, None
         if speech is None:
             raw, speech = features.extract_clip(record.audio, self._engine.encoder)

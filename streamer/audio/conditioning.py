@@ -1,12 +1,12 @@
 """From any rate and channel count to one 16 kHz signal per speaker."""
 
 import numpy as np
-import soxr
 
 from streamer.audio.mixing import Mixer
 from streamer.audio.pcm import check_format
+from streamer.audio.resampling import resampler
 from streamer.support.compiling import compiled
-from streamer.support.timebase import RATE, Floats
+from streamer.support.timebase import Floats
 
 
 class Conditioner:
@@ -20,7 +20,7 @@ class Conditioner:
         self._channel = channel
         self._width = channels if channel is None else 1
         self._mixer = Mixer(channels) if self._width > len(self.channels) else None
-        self._resampler = soxr.ResampleStream(rate, RATE, self._width) if rate != RATE else None
+        self._resampler = resampler(rate, self._width)
 
     def push(self, samples: Floats, *, last: bool = False) -> Floats:
         """(frames, channels) in, (frames, speakers) out. `last` drains the resampler."""
@@ -28,9 +28,7 @@ class Conditioner:
             samples = samples[:, [self._channel]]
         samples = np.ascontiguousarray(samples)
         if self._resampler:
-            samples = self._resampler.resample_chunk(samples, last)
-            if last:
-                self._resampler.clear()
+            samples = self._resampler.push(samples, last=last)
         return self._mixer.push(samples) if self._mixer else samples
 
     def drain(self) -> Floats:

@@ -31,14 +31,18 @@ def first_bytes(path: Path) -> bytes:
         return file.read(12)
 
 
-def open_container(source: Path | io.RawIOBase, head: bytes) -> InputContainer:
-    options = {"protocol_whitelist": "file"}  # a playlist must not make FFmpeg reach the network
+def open_container(
+    source: Path | io.RawIOBase, head: bytes, kind: str | None = None
+) -> InputContainer:
+    """With a `kind` of container, no other is tried, and it may open no further file."""
+    # A playlist must not make FFmpeg reach the network.
+    options = {"protocol_whitelist": "none" if kind else "file"}
     if not isinstance(source, Path):  # a live pipe cannot wait for seconds of probing
         options |= {"probesize": "32", "max_probe_packets": "1", "max_size": "1024"}
     elif head.endswith(b"WAVE"):  # probing would cost a third of a short clip's time
         options |= {"probesize": "32", "max_probe_packets": "1", "max_size": "32768"}
     opened = str(source.absolute()) if isinstance(source, Path) else source
-    return av.open(opened, "r", options=options, **_LENIENT_TAGS)
+    return av.open(opened, "r", kind, options=options, **_LENIENT_TAGS)
 
 
 def choose_track(container: InputContainer, track: int | None, head: bytes) -> av.AudioStream:

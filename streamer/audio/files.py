@@ -31,15 +31,22 @@ _SLACK, _SLACK_WITH_PICTURES = 0.25, 1.5  # seconds by which a whole file may en
 
 
 class AudioFile:
-    """One sound track of a file, or of `pipe`, at the rate and channels that it starts with."""
+    """One sound track of a file, or of `pipe`, at the rate and channels that it starts with.
+
+    `kind` is FFmpeg's name of the container, where that is known.
+    """
 
     def __init__(
-        self, path: Path, pipe: io.RawIOBase | None = None, track: int | None = None
+        self,
+        path: Path,
+        pipe: io.RawIOBase | None = None,
+        track: int | None = None,
+        kind: str | None = None,
     ) -> None:
-        self.name = "stdin" if pipe else file_name(path)
+        self.name = str(path) if kind else "stdin" if pipe else file_name(path)
         try:
             head = b"" if pipe else first_bytes(path)
-            self._container = open_container(pipe or path, head)
+            self._container = open_container(pipe or path, head, kind)
         except (av.FFmpegError, OSError) as error:
             raise self._unreadable(error) from error
         self._origin = (self._container.start_time or 0) / av.time_base

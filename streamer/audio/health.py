@@ -9,6 +9,7 @@ from streamer.support.timebase import Floats
 
 _LOUDEST_VALID = 1e6  # floats may go past 1, but values like this come from misread bytes
 _SILENT_SECONDS = 3
+_CLEAN_SECONDS = 10  # after which a fault is over; silence is over at the first sound
 
 Origin = Literal["microphone", "stream", "file"]
 
@@ -32,7 +33,10 @@ _ADVICE = {
 
 
 class InputHealth:
-    """Judges each second of input, and reports each kind of fault once."""
+    """Judges each second of input, and reports each kind of fault once.
+
+    A live input's fault can be `over`, and is then reported again if it comes back.
+    """
 
     def __init__(self, rate: int, channels: int, origin: Origin = "file") -> None:
         self._origin = origin
@@ -41,11 +45,12 @@ class InputHealth:
         self._sum = np.zeros(channels)
         self._peak = 0.0
         self._heard = False
-        self._reported: set[str] = set()
+        self._reported: dict[str, int] = {}  # the clean seconds since each
+        self.over: list[str] = []
 
     def check(self, samples: Floats) -> tuple[Floats, list[Trouble]]:
         """The samples made finite, and each new fault."""
-        found = []
+        found, self.over = [], []
         sizes = np.abs(samples)
         if not sizes.max(initial=0) < _LOUDEST_VALID:
             samples = np.where(sizes < _LOUDEST_VALID, samples, np.float32(0))
@@ -64,7 +69,7 @@ class InputHealth:
                 found += self._judge_second()
             start = stop
         new = [code for code in dict.fromkeys(found) if code not in self._reported]
-        self._reported.update(new)
+        self._reported |= dict.fromkeys(new, 0)
         return samples, [
             Trouble(code, _MESSAGES[code] + _ADVICE.get((code, self._origin), "")) for code in new
         ]
@@ -78,6 +83,13 @@ class InputHealth:
             "clipping": self._clipped > 0.002 * self._count,
             "dc_offset": np.abs(self._sum).max() > 0.03 * self._count and not self._clipped,
         }
+        for code in [] if self._origin == "file" else self._reported.keys() & faults.keys():
+            is_silence = code == "digital_silence"
+            is_back = not self._peak if is_silence else faults[code]
+            self._reported[code] = 0 if is_back else self._reported[code] + 1
+            if self._reported[code] >= (1 if is_silence else _CLEAN_SECONDS):
+                del self._reported[code]
+                self.over.append(code)
         self._count = self._clipped = 0
         self._sum[:] = self._peak = 0.0
         return [code for code, present in faults.items() if present]

@@ -1,5 +1,6 @@
 """Samples as callers and pipes give them."""
 
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from streamer.errors import AffectError
 from streamer.support.timebase import Floats
 
-SampleFormat = Literal["s16le", "f32le"]
+SampleFormat = Literal["s16le", "f32le", "mulaw", "alaw"]
 
 MIN_RATE, MAX_RATE, MAX_CHANNELS = 4_000, 384_000, 64
 
@@ -53,9 +54,25 @@ def as_floats(samples: np.ndarray) -> Floats:
     return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 
+@cache
+def _companded(law: SampleFormat) -> Floats:
+    """What each byte stands for in G.711, the coding of telephones."""
+    code = np.arange(256) ^ (0xFF if law == "mulaw" else 0xD5)
+    octave, step = code >> 4 & 7, code & 15
+    if law == "mulaw":
+        size = (8 * step + 132 << octave) - 132
+    else:
+        size = np.where(octave, (16 * step + 264 << octave) // 2, 16 * step + 8)
+    return np.asarray(np.where(code & 128, -size, size) / 32768, np.float32)
+
+
 def as_pcm(samples: Floats, sample_format: SampleFormat = "s16le") -> bytes:
     if sample_format == "f32le":
         return samples.astype("<f4").tobytes()
+    if sample_format != "s16le":
+        order = np.argsort(values := _companded(sample_format))
+        between = (values[order][1:] + values[order][:-1]) / 2
+        return order.astype(np.uint8)[np.searchsorted(between, samples)].tobytes()
     return (samples * 32768).round().clip(-32768, 32767).astype("<i2").tobytes()
 
 
@@ -64,7 +81,8 @@ class PcmDecoder:
 
     def __init__(self, channels: int, sample_format: SampleFormat) -> None:
         self._channels = channels
-        self._type = np.dtype("<i2" if sample_format == "s16le" else "<f4")
+        self._type = np.dtype({"s16le": "<i2", "f32le": "<f4"}.get(sample_format, "u1"))
+        self._convert = _companded(sample_format).take if self._type == "u1" else as_floats
         self._rest = b""
         self.frame_bytes = channels * self._type.itemsize
 
@@ -72,4 +90,4 @@ class PcmDecoder:
         data = self._rest + data
         whole = len(data) - len(data) % self.frame_bytes
         self._rest = data[whole:]
-        return as_floats(np.frombuffer(data[:whole], self._type)).reshape(-1, self._channels)
+        return self._convert(np.frombuffer(data[:whole], self._type)).reshape(-1, self._channels)

@@ -44,7 +44,7 @@ class FeatureOptions:
         from streamer.words.choice import choose_lexicon, choose_words
 
         usual = model.features if model else Features("encoder")
-        features = Features(self.set or usual.name, usual.margins)
+        features = Features(self.set or usual.name, usual.margins, usual.edition)
         extractor = Extractor(features, channel=self.channel, track=self.track)
         if model and model.encoder_path:
             extractor.encoder_path = model.encoder_path

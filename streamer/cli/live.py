@@ -1,4 +1,4 @@
-"""monitor, demo, dashboard and serve."""
+"""monitor, demo and dashboard."""
 
 import dataclasses
 import logging
@@ -12,6 +12,7 @@ from cyclopts.validators import Number
 from streamer.cli.options import (
     AnalysisOptions,
     AsJson,
+    Osc,
     RawOptions,
     ServerOptions,
     SourceOptions,
@@ -37,20 +38,26 @@ def present(
     options: ServerOptions,
     *,
     as_json: bool,
+    osc: str | None,
 ) -> None:
     """Host a producer, with the dashboard or JSON in front. It gets sinks, and may add notes."""
     import asyncio
 
     from streamer.server.hosting import host
     from streamer.sinks.json_lines import JsonLines
+    from streamer.sinks.osc import OscSender, parse_address
 
     access, notes = options.access(), list[str]()
+    others: list[Sink] = [JsonLines()] if as_json else []
+    others += [OscSender(parse_address(osc))] if osc else []
 
     def make(server: "Server", websocket: "Sink") -> "Producer":
-        producer = make_producer([websocket, JsonLines()] if as_json else [websocket], notes)
-        notes.insert(0, f"Events: {server.address('/events', with_token=not options.token)}")
+        producer = make_producer([websocket, *others], notes)
+        log.info("Events: %s", server.address("/events", "full"))
+        notes.append(f"In a browser: {server.address('/', 'full')}")
         for note in notes:
             log.info(note)
+        log.info("Overlay: %s", server.address("/overlay", "watch"))
         return producer
 
     async def watch(server: "Server", stop: Callable[[], None]) -> None:
@@ -69,12 +76,14 @@ def _monitor(
     *,
     json: bool,
     lsl: bool,
+    osc: str | None,
 ) -> None:
     from streamer.pipeline.pacing import LivePacing
     from streamer.pipeline.session import RunningSession
     from streamer.words.process import RecognizerProcess
 
     settings, recording = analysis.settings(levels=True), analysis.recording()
+    tags = analysis.tags()
     server.access()  # refuses wrong options before the models load
     engine, sessions = analysis.engine(words), list[RunningSession]()
 
@@ -103,6 +112,7 @@ def _monitor(
             recording=recording,
             pacing=LivePacing(can_wait=source.origin != "microphone"),
             recognizer=recognizer,
+            tags=tags,
         )
         notes += [f"Recording in {session.recorder.folder}"] if session.recorder else []
         notes += [engine.words.missing] if json and engine.words.missing else []
@@ -110,7 +120,9 @@ def _monitor(
         return session
 
     with ExitStack() as cleanup:
-        present(make_session, server, as_json=json)
+        present(make_session, server, as_json=json, osc=osc)
+    if recorder := sessions[0].recorder:
+        log.info("Recorded in %s", recorder.folder)
     if failure := sessions[0].recording_failure:
         raise AffectError(failure)
 
@@ -128,6 +140,7 @@ def monitor(
     *,
     json: AsJson = False,
     lsl: Lsl = False,
+    osc: Osc = None,
     or_demo: Annotated[bool, Parameter(help="Play the demo if there is no microphone.")] = False,
     source: SourceOptions = SourceOptions(),
     raw: RawOptions = RawOptions(),
@@ -144,18 +157,19 @@ def monitor(
             notes.append(f"{error} Playing the demo instead.")
             return _open_demo(notes)
 
-    _monitor(open_source, analysis, words, server, json=json, lsl=lsl)
+    _monitor(open_source, analysis, words, server, json=json, lsl=lsl, osc=osc)
 
 
 def demo(
     *,
     json: AsJson = False,
     lsl: Lsl = False,
+    osc: Osc = None,
     analysis: AnalysisOptions = AnalysisOptions(),
     words: WordOptions = WordOptions(),
     server: ServerOptions = ServerOptions(),
 ) -> None:
-    _monitor(_open_demo, analysis, words, server, json=json, lsl=lsl)
+    _monitor(_open_demo, analysis, words, server, json=json, lsl=lsl, osc=osc)
 
 
 def dashboard(
@@ -186,52 +200,3 @@ def dashboard(
                 await Dashboard(client, client.stop, []).run()
 
     asyncio.run(watch())
-
-
-def serve(
-    *,
-    stream_token: Annotated[str | None, Parameter(env_var="AFFECT_STREAM_TOKEN")] = None,
-    max_streams: Annotated[int | None, Parameter(validator=Number(gte=1))] = None,
-    idle_timeout: Annotated[float, Parameter(validator=Number(gte=0.1))] = 60,
-    analysis: AnalysisOptions = AnalysisOptions(),
-    words: WordOptions = WordOptions(),
-    server: ServerOptions = ServerOptions(),
-) -> None:
-    """
-    Args:
-        stream_token: May stream and nothing else. Default: a random one.
-        max_streams: Default: 32 a core, 4 with a recogniser.
-        idle_timeout: Seconds after which a stream that sends nothing is ended.
-    """
-    import asyncio
-
-    from streamer.server.server import Server
-    from streamer.server.streams import Limits, Streams
-    from streamer.support.jobs import cores
-    from streamer.support.signals import on_interrupt
-
-    settings, access = analysis.settings(), server.access(stream_token)
-    recording, engine = analysis.recording(), analysis.engine(words)
-    capacity = max_streams or cores() * (4 if engine.words.recognizer else 32)
-    limits = Limits(max_streams=capacity, idle_seconds=idle_timeout)
-    if engine.words.missing:
-        log.warning(engine.words.missing)
-    if recording:
-        recording.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-
-    async def run() -> str | None:
-        host, stopping = Server(access), asyncio.Event()
-        with on_interrupt(stopping.set):
-            async with (
-                host.listening(),
-                Streams(host, engine, settings, limits, recording) as streams,
-            ):
-                log.info("Send audio: %s", host.address("/stream", with_token=not server.token))
-                # After a #, the token never reaches a server or a proxy as part of the page's URL.
-                token = "STREAM_TOKEN" if stream_token or server.token else access.stream_token
-                log.info("In a browser: %s/#token=%s", host.url.replace("ws", "http", 1), token)
-                await stopping.wait()
-        return streams.failure
-
-    if failure := asyncio.run(run()):
-        raise AffectError(failure)

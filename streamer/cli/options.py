@@ -46,10 +46,20 @@ SpeakerModelName = Annotated[
         help="An ONNX file in sherpa-onnx's form, or bundled. Default: CAM++.", metavar="FILE"
     ),
 ]
+Speakers = Annotated[
+    int | Literal["auto"] | None,
+    Parameter(
+        help="Tell this many voices on a channel apart, or with auto all there are.",
+        metavar="N|auto",
+    ),
+]
 Force = Annotated[bool, Parameter(help="Replace what is already there.")]
 Output = Annotated[
     Path,
     Parameter(alias="-o", help="- is standard output.", metavar="FILE", allow_leading_hyphen=True),
+]
+Osc = Annotated[
+    str | None, Parameter(help="Send scores, laughs and alerts there as OSC.", metavar="HOST:PORT")
 ]
 AsJson = Annotated[bool, Parameter(help="Print events in place of the dashboard.")]
 ScaleText = Annotated[str | None, Parameter(metavar="LOW:HIGH", allow_leading_hyphen=True)]
@@ -96,11 +106,12 @@ class AnalysisOptions:
         split_channels: Each channel is its own speaker.
         min_pause: Seconds of silence that close an utterance.
         max_utterance: Seconds after which one is cut.
-        speakers: Tell this many voices on a channel apart, or with auto all there are.
         profile: A baseline from `affect calibrate`. Give it once for each person.
         record: Keep each session in a new folder here.
         keep_audio: Keep its audio too.
         private: Recognise no words; kept audio is delexicalised.
+        tag: NAME=VALUE, which goes with the session into every table. Give it once for each.
+        alert: A rule such as "arousal > 0.6 for 10s" or "S1: speaking_rate > 6".
     """
 
     model: ModelName = None
@@ -108,18 +119,26 @@ class AnalysisOptions:
     split_channels: bool = False
     min_pause: float = 0.3
     max_utterance: float = 15
-    speakers: Annotated[int | Literal["auto"] | None, Parameter(metavar="N|auto")] = None
+    speakers: Speakers = None
     speaker_model: SpeakerModelName = None
     profile: tuple[Path, ...] = ()
     record: Path | None = None
     keep_audio: bool = False
     private: bool = False
+    tag: Annotated[tuple[str, ...], Parameter(metavar="NAME=VALUE")] = ()
+    alert: Annotated[tuple[str, ...], Parameter(metavar="RULE")] = ()
 
     def settings(self, **fixed: bool) -> "Settings":
         from streamer.analysis.settings import Settings
 
         names = {each.name for each in dataclasses.fields(Settings)}
-        return Settings(**{k: v for k, v in given(self).items() if k in names}, **fixed)
+        chosen = {name: value for name, value in given(self).items() if name in names}
+        return Settings(**chosen, **fixed, alerts=self.alert)  # type: ignore[arg-type]
+
+    def tags(self) -> dict[str, str]:
+        from streamer.support.recordings import parse_tags
+
+        return parse_tags(self.tag)
 
     def recording(self) -> "RecordingOptions | None":
         from streamer.recording.format import RecordingOptions
@@ -143,6 +162,7 @@ class AnalysisOptions:
         from streamer.voice.warmup import warm_up
 
         engine = Engine(**self.engine_arguments(words))
+        engine.rules(self.settings())
         warm_up()
         if engine.completed(self.settings()).speakers:
             engine.speaker_model()  # before any audio waits for a download
@@ -161,7 +181,9 @@ class RawOptions:
 
     rate: int | None = None
     channels: int | None = None
-    sample_format: Annotated[Literal["s16le", "f32le"] | None, Parameter("--format")] = None
+    sample_format: Annotated[
+        Literal["s16le", "f32le", "mulaw", "alaw"] | None, Parameter("--format")
+    ] = None
 
     def layout(self) -> "RawFormat | None":
         from streamer.audio.inputs import RawFormat
@@ -208,6 +230,7 @@ class ServerOptions:
         host: Default: 127.0.0.1.
         port: Default: 8765; 0 takes a free one.
         token: Default: a random one.
+        watch_token: May only watch scores, as an overlay does. Default: a random one.
         certificate: Serve wss:// with this PEM certificate.
         key: Its key, if not in the same file.
         allow_plaintext: Allow a --host beyond loopback without TLS.
@@ -216,6 +239,7 @@ class ServerOptions:
     host: str | None = None
     port: Annotated[int | None, Parameter(validator=Number(gte=0, lte=65535))] = None
     token: Annotated[str | None, Parameter(env_var="AFFECT_TOKEN")] = None
+    watch_token: Annotated[str | None, Parameter(env_var="AFFECT_WATCH_TOKEN")] = None
     certificate: Annotated[Path | None, Parameter("--tls-cert")] = None
     key: Annotated[Path | None, Parameter("--tls-key")] = None
     allow_plaintext: bool = False
@@ -224,4 +248,6 @@ class ServerOptions:
         from streamer.server.access import Access
 
         chosen: dict[str, Any] = given(self) | {"stream_token": stream_token}
+        tokens = {"full": self.token, "stream": stream_token, "watch": self.watch_token}
+        chosen["chosen"] = tuple(role for role, token in tokens.items() if token)
         return Access(**{name: value for name, value in chosen.items() if value not in (None, "")})

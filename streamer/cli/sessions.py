@@ -1,16 +1,20 @@
-"""replay, export and report."""
+"""replay, export, summary and report."""
 
+import itertools
 import logging
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 from cyclopts.validators import Number
 
 from streamer.cli.live import present
-from streamer.cli.options import AsJson, Force, Output, ServerOptions
-from streamer.support.outputs import writing
+from streamer.cli.options import AsJson, Force, Osc, Output, ServerOptions
+from streamer.errors import AffectError
+from streamer.recording.kinds import SINGLE, Format, format_of
+from streamer.support.outputs import STDOUT, check_output, safe_name, writing
 
 if TYPE_CHECKING:
     from streamer.recording.reading import Session
@@ -18,6 +22,9 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Folder = Annotated[Path, Parameter(help="A session, or a folder that holds one.", metavar="DIR")]
+Stored = Annotated[
+    list[Path], Parameter(help="Sessions, folders of them, JSON Lines, or a table of recordings.")
+]
 
 
 def _load(folder: Path) -> "Session":
@@ -36,6 +43,7 @@ def replay(
     speed: Annotated[float, Parameter(validator=Number(gte=0.1, lte=1000))] = 1,
     start: Annotated[float, Parameter(validator=Number(gte=0))] = 0,
     json: AsJson = False,
+    osc: Osc = None,
     server: ServerOptions = ServerOptions(),
 ) -> None:
     """
@@ -51,27 +59,85 @@ def replay(
         lambda sinks, _: Replay(recorded, Outlet(sinks).send, speed, start, hold=hold),
         server,
         as_json=json,
+        osc=osc,
     )
 
 
 def export(
-    session: Folder,
+    paths: Stored,
     /,
     *,
-    format: Literal["csv", "series", "textgrid", "vtt", "audacity", "rttm", "speakers"],
     output: Output,
+    format: Format | None = None,
     rate: Annotated[float, Parameter(validator=Number(gte=0.001, lte=1000))] = 10,
     force: Force = False,
 ) -> None:
     """
     Args:
+        format: Default: what the output's name says.
         rate: Rows a second, of a series.
     """
-    from streamer.recording import exports
+    from streamer.recording.collection import Collection
+    from streamer.recording.exports import export_all
 
-    recorded = _load(session)
-    with writing(output, force=force, inputs=recorded.files) as staged:
-        exports.export(recorded, format, staged, rate)
+    kind, collection = format or format_of(output), Collection(paths)
+    sessions = iter(collection)
+    first = list(itertools.islice(sessions, 2))
+    if not first:
+        raise AffectError(f"{paths[0]} holds no session.", "bad_session")
+    inputs = [*collection.files, *(file for each in first for file in each.files)]
+    is_single = len(first) == 1 and not output.is_dir()
+    if kind not in SINGLE or is_single:
+        with writing(output, force=force, inputs=inputs) as staged:
+            chosen = _guarded(itertools.chain(first, sessions), output)
+            export_all(chosen, kind, staged, rate=rate, folder=output.parent)
+        return
+    if not output.is_dir() and (output.suffix or output == STDOUT):
+        raise AffectError(f"Each session gives a {kind} file. Give -o a folder for them.", "usage")
+    output.mkdir(exist_ok=True)
+    used = set()
+    for session in itertools.chain(first, sessions):
+        name = safe_name(session.header.start.source)
+        name += f"-{safe_name(session.header.start.session[:8])}" * (name.casefold() in used)
+        used.add(name.casefold())
+        with writing(output / (name + SINGLE[kind]), force=force, inputs=session.files) as staged:
+            export_all([session], kind, staged)
+
+
+def _guarded(sessions: "Iterable[Session]", output: Path) -> "Iterator[Session]":
+    for session in sessions:
+        check_output(output, force=True, inputs=session.files if output.exists() else ())
+        yield session
+
+
+def summary(
+    paths: Stored,
+    /,
+    *,
+    output: Output = STDOUT,
+    between_markers: bool = False,
+    window: Annotated[
+        float | None, Parameter(metavar="S", validator=Number(gte=0.1, lte=1e9))
+    ] = None,
+    force: Force = False,
+) -> None:
+    """
+    Args:
+        between_markers: A row for each stretch from a marker to the next.
+        window: A row for each stretch of so many seconds.
+    """
+    from streamer.recording.collection import Collection
+    from streamer.recording.rows import SUMMARY_EXAMPLE, Periods, summary_rows
+    from streamer.support.table_files import check_table_name, table_file
+
+    check_table_name(output)
+    collection = Collection(paths)
+    with (
+        writing(output, force=force, inputs=collection.files) as staged,
+        table_file(staged, SUMMARY_EXAMPLE) as table,
+    ):
+        for session in _guarded(collection, output):
+            table.add(summary_rows(session, Periods(between_markers, window)))
 
 
 def report(

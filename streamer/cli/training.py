@@ -1,7 +1,9 @@
 """train and evaluate."""
 
+import dataclasses
 import logging
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -17,8 +19,11 @@ if TYPE_CHECKING:
     from streamer.support.timebase import Floats
     from streamer.training.extractor import Extractor
     from streamer.training.manifest import Corpus
+    from streamer.training.trial import Fit
 
 log = logging.getLogger(__name__)
+
+_MIN_FOLD_CLIPS = 5
 
 Manifest = Annotated[
     Path,
@@ -68,20 +73,45 @@ def _measure(
     return extractor, raw
 
 
+def _compare(
+    corpus: "Corpus", extractor: "Extractor", raw: "Floats", fit: "Fit", jobs: int | None
+) -> bool:
+    """Print how it does beside the default model. True if it is better at anything."""
+    from streamer.training.presentation import print_verdicts
+    from streamer.training.reference import default_scores
+    from streamer.training.trial import held_out, judge
+
+    rows, new = held_out(corpus, raw, fit)
+    clips = [corpus.clips[row] for row in rows]
+    default = default_scores(clips, extractor, raw[rows], jobs) if clips else {}
+    verdicts = {
+        t: judge(truth[rows], new[t], default.get(t)) for t, truth in corpus.targets.items()
+    }
+    print_verdicts(verdicts, by_speaker=len(set(corpus.groups)) > 1)
+    return any(verdict and verdict.is_better for verdict in verdicts.values())
+
+
 def train(
     manifest: Manifest,
     /,
     *,
     output: Annotated[Path, Parameter(alias="-o", help="A folder to write.", metavar="MODEL")],
+    adapt: Annotated[
+        bool, Parameter(help="Start from the default model: for few ratings.")
+    ] = False,
     force: Force = False,
     fitting: FittingOptions = FittingOptions(),
     features: FeatureOptions = FeatureOptions(),
     words: WordOptions = WordOptions(),
 ) -> None:
+    from streamer.analysis.engine import load_model
     from streamer.scoring.model import ENCODER_FILE, INFO_FILE, WEIGHTS_FILE
     from streamer.support.locations import VOICE_MODEL
+    from streamer.training.adaptation import adapt_model
     from streamer.training.fitting import Recipe, fit_model
 
+    if adapt and (features.set or fitting.select or fitting.kernel != "rbf"):
+        raise AffectError("--adapt keeps the default model's features and kernel.", "usage")
     if output.is_file() or output == STDOUT:
         raise AffectError(f"{output} is not a folder, which a model is.", "usage")
     if (output / INFO_FILE).exists() and not force:
@@ -89,17 +119,24 @@ def train(
     for name in (INFO_FILE, WEIGHTS_FILE, ENCODER_FILE):
         check_output(output / name, force=force, inputs=[manifest, VOICE_MODEL / name])
     corpus = _read(manifest, fitting)
-    extractor, raw = _measure(corpus, features, words, None)
+    base = load_model() if adapt else None
+    extractor, raw = _measure(corpus, features, words, base)
     log.info("Training %s on %d clips.", ", ".join(corpus.targets), len(raw))
     recipe = Recipe(kernel=fitting.kernel, select=fitting.select, jobs=features.jobs)
-    model = fit_model(extractor.features, raw, corpus.targets, corpus.groups, recipe)
+    fit = partial(adapt_model, base) if base else partial(fit_model, extractor.features)
+    model = fit(raw, corpus.targets, corpus.groups, recipe)
+    in_folds = partial(fit, recipe=dataclasses.replace(recipe, min_clips=_MIN_FOLD_CLIPS))
+    is_better = _compare(corpus, extractor, raw, in_folds, features.jobs)
     model.info.name = output.resolve().name
     model.info.training |= {"manifest": manifest.name, **corpus.sizes, "notes": corpus.notes}
     model.encoder_path = extractor.encoder_path if "encoder" in extractor.features else None
     model.save(output)
     if kept := model.info.training.get("selected"):
         log.info("Selected: %s", ", ".join(kept))
-    log.info("Saved. Try it with: affect monitor --model %s", output)
+    if is_better:
+        log.info("Saved. Try it with: affect monitor --model %s", output)
+    else:
+        log.info("Saved in %s. Rate more clips%s.", output, "" if adapt else ", or try --adapt")
 
 
 def evaluate(

@@ -192,7 +192,9 @@ class AsyncClient:
             return AffectError("The server ended the stream as idle. Connect again.", "idle")
         else:
             start, end = self._upload.unscored()
-            is_over = bool(self._ending and self._ended and end - start < 0.01)
+            # An undeclared container lasts otherwise than its bytes suggest.
+            is_whole = self._ended and (self._ended.reason == "finished" or end - start < 0.01)
+            is_over = bool(self._ending and is_whole)
         return AffectError("The session has ended.", "ended") if is_over else None
 
     async def _reconnect(self) -> None:
@@ -207,7 +209,7 @@ class AsyncClient:
             loss = events.Gap(code="connection_lost", message=message, start=start, end=end)
         loss.session = self._session
         await self._queue.put(loss)
-        if self._ending:
+        if self._ending or self._upload.is_container:  # a container cannot begin in its middle
             raise AffectError("The connection broke before the last events came.", "unreachable")
         give_up_at, delay = time.monotonic() + self._target.patience, 0.05
         while True:

@@ -140,8 +140,14 @@ def connect(
     types: Iterable[str] | None = None,
     rate: int | None = None,
     channels: int | None = None,
-    format: Literal["s16le", "f32le"] | None = None,
+    format: Literal["s16le", "f32le", "mulaw", "alaw", "auto"] | None = None,
     speakers: int | Literal["auto"] | None = None,
+    channel: int | None = None,
+    split_channels: bool | None = None,
+    min_pause: float | None = None,
+    max_utterance: float | None = None,
+    language: str | None = None,
+    asr: str | None = None,
     tls: ssl.SSLContext | None = None,
     patience: float = 30,
 ) -> Connection:
@@ -154,8 +160,9 @@ def connect(
         types: The event types wanted. A session's start and end, and errors, always come.
         rate: Samples per second of the audio that will be sent.
         channels: Its channel count. With 1, the default, arrays of several channels are mixed.
-        format: Its sample format on the wire, ``s16le`` by default.
+        format: Its sample format on the wire, ``s16le`` by default. With ``auto``, send a file's bytes.
         speakers: How many voices to tell apart in it.
+        channel, split_channels, min_pause, max_utterance, language, asr: In place of the server's.
         tls: For a certificate that the system does not trust.
         patience: Seconds to keep reconnecting after the connection breaks.
 
@@ -163,7 +170,7 @@ def connect(
         AffectError: On entering, if the server is not there or refuses.
     """
     path, _, query = (url or "").partition("?")
-    streams = rate is not None or path.rstrip("/").endswith("/stream")
+    streams = rate is not None or format is not None or path.rstrip("/").endswith("/stream")
     given = {
         "name" if streams else "stream": name,
         "types": ",".join(types) if types else None,
@@ -171,6 +178,12 @@ def connect(
         "channels": channels,
         "format": format,
         "speakers": speakers,
+        "channel": channel,
+        "split_channels": None if split_channels is None else int(split_channels),
+        "min_pause": min_pause,
+        "max_utterance": max_utterance,
+        "language": language,
+        "asr": asr,
     }
     parameters = ({"rate": "16000"} if streams else {}) | dict(parse_qsl(query))
     parameters |= {key: str(value) for key, value in given.items() if value is not None}

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, cast
 
+from streamer.errors import AffectError
 from streamer.protocol import events
 
 if TYPE_CHECKING:
@@ -10,13 +11,16 @@ if TYPE_CHECKING:
     from streamer.audio.mixing import Mixer
     from streamer.audio.pcm import SampleFormat
 
+_SAMPLE_BYTES = {"s16le": 2, "f32le": 4}
+
 
 class Upload:
     def __init__(self, parameters: dict[str, str]) -> None:
         self._rate = int(parameters.get("rate", 16000))
         self._channels = int(parameters.get("channels", 1))
         self._format = cast("SampleFormat", parameters.get("format", "s16le"))
-        self._frame_bytes = self._channels * (4 if self._format == "f32le" else 2)
+        self._frame_bytes = self._channels * _SAMPLE_BYTES.get(self._format, 1)
+        self.is_container = parameters.get("format") == "auto"
         self._mixers: dict[int, Mixer] = {}
         self._sent_bytes = self._misaligned = 0
         self._scored = 0.0
@@ -26,6 +30,8 @@ class Upload:
         """An array of several channels is mixed for a mono stream, as the server would mix it."""
         if isinstance(audio, bytes | bytearray | memoryview):
             return bytes(audio)
+        if self.is_container:
+            raise AffectError("With format=auto, send the bytes of a file.", "bad_format")
         import numpy as np
 
         from streamer.audio.pcm import MAX_CHANNELS, as_floats, as_pcm, shaped
@@ -62,7 +68,7 @@ class Upload:
 
     def unscored(self) -> tuple[float, float]:
         """The span, in seconds, of what was sent and may not have been scored."""
-        sent = self._sent_bytes / self._frame_bytes / self._rate
+        sent = 0 if self.is_container else self._sent_bytes / self._frame_bytes / self._rate
         return min(self._scored, sent), sent
 
     def restart(self) -> None:

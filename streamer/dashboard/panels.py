@@ -6,8 +6,9 @@ from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from streamer.dashboard.plots import EMOTION_COLOURS, speaker_style
-from streamer.dashboard.state import State, clock
+from streamer.dashboard.state import State
 from streamer.protocol.events import Estimate, Level, Scored, speaker_of
+from streamer.support.clocks import clock
 from streamer.support.progress import printable
 
 _MESSAGE_STYLES = {"error": "bold red", "warning": "yellow", "gap": "yellow", "marker": "cyan"}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from streamer.protocol import events
 from streamer.protocol.events import Event, Scored
+from streamer.support.clocks import clock
 
 _KEPT = 200
 
@@ -101,12 +102,3 @@ def _summed_up(each: events.SpeakerSummary) -> str:
         f"turns {each.turns}, laughs {each.laughs}",
     ]
     return ", ".join(parts)
-
-
-def clock(seconds: float) -> str:
-    minutes, second = divmod(int(seconds), 60)
-    return (
-        f"{minutes // 60}:{minutes % 60:02}:{second:02}"
-        if minutes >= 60
-        else f"{minutes:02}:{second:02}"
-    )

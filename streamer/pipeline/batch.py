@@ -1,91 +1,71 @@
-"""Analysing files: here, on all cores, or on a Dask cluster."""
+"""Analysing many files: here, on all cores, or on a Dask cluster."""
 
 import dataclasses
-import io
-import shutil
-import sys
-import tempfile
+import itertools
+from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from streamer.analysis.engine import AnyPath, Engine, default_engine
-from streamer.analysis.first_pass import find_voices
+from streamer.analysis.engine import Engine
 from streamer.analysis.settings import Settings
 from streamer.audio.containers import file_name
-from streamer.audio.files import AudioFile
-from streamer.audio.inputs import STDIN, RawFormat, RawInput, open_input
-from streamer.capture.playback import FileSource
+from streamer.audio.folders import survey
+from streamer.audio.inputs import STDIN, RawFormat
 from streamer.errors import AffectError
+from streamer.pipeline.files import file_session
 from streamer.pipeline.outlet import Outlet
-from streamer.pipeline.session import RunningSession
 from streamer.protocol.events import Error, Event
-from streamer.recording.format import RecordingOptions
+from streamer.recording.format import Analysed, RecordingOptions
+from streamer.recording.reading import load_session
+from streamer.recording.resuming import earlier_sessions, identify, reuse
+from streamer.segments.reading import read_segments, with_segments
+from streamer.segments.spans import Span
 from streamer.sinks.sink import Collector, Sink
 from streamer.support.jobs import cores, map_in_parallel
-from streamer.voice.vad.segmenter import check_whole_length
+from streamer.support.outputs import relative_path
+from streamer.support.recordings import Recording, Tags, is_table, read_recordings
 
 _LARGE_FILE_BYTES = 20 << 20
+_CLUSTER_WINDOW = 1000  # files handed out and not yet written
 
 
-@contextmanager
-def file_session(
-    path: Path,
-    engine: Engine,
-    settings: Settings,
-    sinks: Sequence[Sink],
-    *,
-    raw: RawFormat | None = None,
-    track: int | None = None,
-    recording: RecordingOptions | None = None,
-) -> Iterator[RunningSession]:
-    """A session that is yet to be entered. To tell speakers apart, the file is heard twice."""
-    settings = engine.completed(settings)
-    with ExitStack() as cleanup:
-        piped = None
-        if settings.speakers and (path == STDIN or path.is_fifo()):  # a pipe can only be read once
-            piped = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))
-            shutil.copyfileobj(
-                sys.stdin.buffer if path == STDIN else cleanup.enter_context(path.open("rb")), piped
-            )
+class Task(NamedTuple):
+    """`earlier` names the sessions that the folder already has of this file."""
 
-        def opened() -> AudioFile | RawInput:
-            if piped:
-                piped.seek(0)
-            pipe = io.FileIO(piped.fileno(), closefd=False) if piped else None
-            file = cleanup.enter_context(closing(open_input(path, raw, track, pipe)))
-            check_whole_length(file.duration or 0 if settings.whole else 0)
-            return file
-
-        voices = find_voices(opened(), engine, settings) if settings.speakers else None
-        yield RunningSession(
-            FileSource(opened()), engine, settings, sinks=sinks, recording=recording, voices=voices
-        )
+    recording: Recording
+    earlier: Sequence[str] = ()
 
 
-def analyze(
-    path: AnyPath,
-    engine: Engine | None = None,
-    settings: Settings | None = None,
-    *,
-    track: int | None = None,
-) -> Iterator[Event]:
-    """The events of an audio or video file, as fast as they can be had.
+class Outcome(NamedTuple):
+    """What went wrong with a file, or the session that it already had."""
 
-    `track` counts the file's sound tracks from 0. By default the one that it marks is heard.
-    """
-    settings, events = settings or Settings(estimates=False), Collector()
-    with (
-        file_session(
-            Path(path), engine or default_engine(), settings, [events], track=track
-        ) as session,
-        session,
-    ):
-        while session.advance():
-            yield from events.take()
-    yield from events.take()
+    failure: str | None = None
+    reused: Path | None = None
+
+
+def find_recordings(
+    paths: Sequence[Path], tags: Tags, segments: Path | None, *, raw: bool = False
+) -> tuple[list[Recording], int]:
+    """Of files, folders and tables; and how many files in the folders are not media."""
+    found, not_media = list[Recording](), 0
+    for path in paths:
+        for row in read_recordings(path) if is_table(path) else [Recording(path, {})]:
+            inside = survey([row.path], raw=raw)
+            found += [Recording(file, tags | row.tags) for file in inside.media]
+            not_media += len(inside.not_media)
+    return with_segments(found, segments) if segments else found, not_media
+
+
+def resumed(recordings: Sequence[Recording], folder: Path) -> list[Task]:
+    """Each file once, with what `folder` holds of it."""
+    if any(each.path == STDIN for each in recordings):
+        raise AffectError("--resume needs files: standard input cannot be recognised.", "usage")
+    earlier, by_path = earlier_sessions(folder), dict[str, Recording]()
+    for each in recordings:
+        by_path.setdefault(relative_path(each.path, folder), each)
+    return [Task(each, earlier.get(path, ())) for path, each in by_path.items()]
 
 
 @cache
@@ -95,27 +75,40 @@ def shared_engine(arguments: tuple[tuple[str, Any], ...]) -> Engine:
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """Small enough to send to a worker, which loads the models once."""
+    """Small enough to send to a worker, which loads the models once.
+
+    With `shares_segments`, one file of segments serves several recordings.
+    """
 
     engine: tuple[tuple[str, Any], ...]
     settings: Settings
     recording: RecordingOptions | None = None
     raw: RawFormat | None = None
     track: int | None = None
+    shares_segments: bool = False
 
-    def run(self, path: Path, sinks: Sequence[Sink]) -> str | None:
-        """What went wrong with the file, if anything. Its events hold that as an `error` too."""
-        session = None
+    def run(self, task: Task, sinks: Sequence[Sink], threads: int | None = 1) -> Outcome:
+        """A failure is among the events too, as an `error`."""
+        (path, tags, segments), session, recording = task.recording, None, self.recording
         try:
-            engine = shared_engine(self.engine)
+            if isinstance(segments, str):
+                raise AffectError(segments, "bad_segments")
+            spans = segments and read_segments(segments, path, is_shared=self.shares_segments)
+            if recording and (file := self._identify(path, spans, recording)):
+                if whole := reuse([recording.folder / name for name in task.earlier], file, tags):
+                    return Outcome(reused=whole)
+                recording = dataclasses.replace(recording, file=file)
             with file_session(
                 path,
-                engine,
+                shared_engine(self.engine),
                 self.settings,
                 sinks,
                 raw=self.raw,
                 track=self.track,
-                recording=self.recording,
+                recording=recording,
+                tags=tags,
+                spans=spans,
+                threads=threads,
             ) as session:
                 session.run()
         except AffectError as error:
@@ -123,35 +116,79 @@ class Job:
             cause = cause if cause.startswith((name, "stdin")) else f"{name}: {cause}"
             if not session:
                 Outlet(sinks).send([Error(code=error.code, message=cause)])
-            return cause
-        return session.recording_failure
+            return Outcome(cause)
+        return Outcome(session.recording_failure)
 
-    def __call__(self, path: Path) -> tuple[list[Event], str | None]:
+    def __call__(self, task: Task) -> tuple[list[Event], Outcome]:
         events = Collector()
-        failure = self.run(path, [events])
-        return events.take(), failure
+        outcome = self.run(task, [events])
+        return events.take(), outcome
+
+    def _identify(
+        self, path: Path, spans: Sequence[Span] | None, recording: RecordingOptions
+    ) -> Analysed | None:
+        engine = shared_engine(self.engine)
+        settings, words = engine.completed(self.settings), engine.words
+        decisive = (
+            (settings, self.raw, self.track, recording.keep_audio),
+            engine.names(with_text=True, with_speakers=bool(settings.speakers)),
+            (engine.profiles, words.recognizer_name, words.lexicon and words.lexicon.description),
+            spans and [span._replace(place="") for span in spans],
+        )
+        try:
+            return identify(path, decisive, recording.folder) if path.is_file() else None
+        except OSError:  # opening it as audio tells the user
+            return None
 
 
 def run_batch(
-    job: Job, paths: Sequence[Path], sinks: Sequence[Sink], jobs: int | None, scheduler: str | None
-) -> Iterator[str | None]:
-    """Each file's failure or None, in order, after its events have gone to the sinks."""
-    if not scheduler and (len(paths) == 1 or jobs == 1 or STDIN in paths):
-        yield from (job.run(path, sinks) for path in paths)
-        return
+    job: Job,
+    tasks: Sequence[Task],
+    sinks: Sequence[Sink],
+    jobs: int | None,
+    scheduler: str | None,
+    *,
+    also_reused: Sequence[Sink] = (),
+) -> Iterator[Outcome]:
+    """Each file's outcome, in order, after its events have gone to the sinks.
+
+    The sinks `also_reused` get the stored events of the files that are skipped.
+    """
+    for outcome in _outcomes(job, tasks, sinks, jobs, scheduler):
+        if outcome.reused and also_reused:
+            stored = load_session(outcome.reused)
+            Outlet(also_reused).send([stored.header.start, *stored.events[1:]])
+        yield outcome
+
+
+def _outcomes(
+    job: Job, tasks: Sequence[Task], sinks: Sequence[Sink], jobs: int | None, scheduler: str | None
+) -> Iterator[Outcome]:
+    paths = [task.recording.path for task in tasks]
     large = any(path.is_file() and path.stat().st_size > _LARGE_FILE_BYTES for path in paths[:3])
-    for events, failure in (
-        _on_cluster(job, paths, scheduler)
+    # A few long files keep all cores busy only if each uses all of them.
+    is_few = len(tasks) == 1 or (large and len(tasks) < 2 * (jobs or cores()))
+    if not scheduler and (is_few or jobs == 1 or STDIN in paths):
+        yield from (job.run(task, sinks, jobs) for task in tasks)
+        return
+    for events, outcome in (
+        _on_cluster(job, tasks, scheduler)
         if scheduler
-        else map_in_parallel(job, paths, jobs or (cores() if large else None))
+        else map_in_parallel(job, tasks, jobs or (cores() if large else None))
     ):
         Outlet(sinks).send(events)
-        yield failure
+        yield outcome
+
+
+def _absolute(task: Task) -> Task:
+    path, tags, segments = task.recording
+    segments = segments.absolute() if isinstance(segments, Path) else segments
+    return Task(Recording(path.absolute(), tags, segments), task.earlier)
 
 
 def _on_cluster(
-    job: Job, paths: Sequence[Path], scheduler: str
-) -> Iterator[tuple[list[Event], str | None]]:
+    job: Job, tasks: Sequence[Task], scheduler: str
+) -> Iterator[tuple[list[Event], Outcome]]:
     """The workers need affect-streamer, and must see the files under the same paths."""
     try:
         from distributed import Client
@@ -165,7 +202,12 @@ def _on_cluster(
         raise AffectError(
             f"No Dask scheduler answers at {scheduler}. Check the address."
         ) from error
+    if job.recording:
+        folder = job.recording.folder.absolute()
+        job = dataclasses.replace(job, recording=dataclasses.replace(job.recording, folder=folder))
     with client:
-        futures = client.map(job, [path.absolute() for path in paths], pure=False)
+        submitted = (client.submit(partial(job, _absolute(task)), pure=False) for task in tasks)
+        futures = deque(itertools.islice(submitted, _CLUSTER_WINDOW))
         while futures:
-            yield futures.pop(0).result()
+            yield futures.popleft().result()
+            futures.extend(itertools.islice(submitted, 1))

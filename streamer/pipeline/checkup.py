@@ -11,7 +11,7 @@ from streamer.audio.pieces import Trouble
 from streamer.capture.microphone import Microphone
 from streamer.capture.source import Block
 from streamer.errors import AffectError
-from streamer.pipeline.batch import analyze
+from streamer.pipeline.files import analyze
 from streamer.protocol.events import Utterance
 from streamer.support.locations import DEMOS
 from streamer.voice.warmup import warm_up

@@ -1,7 +1,5 @@
 """How a session relates to real time."""
 
-from contextlib import AbstractContextManager, nullcontext
-
 from streamer.support.clocks import steady_time
 
 _AHEAD_SECONDS = 3.0
@@ -24,10 +22,6 @@ class Pacing:
     def must_wait(self, backlog: float) -> bool:
         """Whether reading waits for a recogniser that has `backlog` seconds yet to hear."""
         return backlog > _BACKLOG_WHEN_AHEAD
-
-    def turn(self) -> AbstractContextManager[object]:
-        """Held while analysing."""
-        return nullcontext()
 
 
 class LivePacing(Pacing):

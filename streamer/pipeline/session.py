@@ -5,7 +5,7 @@ import queue
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Self
+from typing import Any, Self
 
 from streamer.analysis.analyzer import Analyzer
 from streamer.analysis.engine import Engine
@@ -23,7 +23,6 @@ from streamer.recording.format import RecordingOptions
 from streamer.recording.recorder import Recorder
 from streamer.sinks.sink import Sink
 from streamer.support.clocks import Moment
-from streamer.voice.speakers.turns import Voices
 from streamer.words.process import RecognizerProcess
 
 _LAST_WORDS_SECONDS = 3.0  # when told to stop; at the end of the input all words are waited for
@@ -49,8 +48,8 @@ class RunningSession:
     Args:
         pacing: By default as fast as the source gives.
         recognizer: Without one, the engine's recogniser runs in the session's thread.
-        voices: What a first pass over the source found.
         paused: Start without listening.
+        analysis: Further arguments of `Analyzer`.
     """
 
     accepts: tuple[type[Control], ...] = (Mark, Pause, Resume, Flush, Transcribe)
@@ -65,8 +64,8 @@ class RunningSession:
         recording: RecordingOptions | None = None,
         pacing: Pacing | None = None,
         recognizer: RecognizerProcess | None = None,
-        voices: dict[int, Voices] | None = None,
         paused: bool = False,
+        **analysis: Any,
     ) -> None:
         self.state = State.NEW
         self.is_paused = paused
@@ -96,7 +95,7 @@ class RunningSession:
                 source=source.name,
                 origin=source.origin,
                 transcriber=self._words.mailbox if self._words else None,
-                voices=voices,
+                **analysis,
             )
             self._opening = self._open(engine, recording, recognizer)
             self._cleanup = cleanup.pop_all()
@@ -140,7 +139,7 @@ class RunningSession:
         items: list[Item] | None = []
         if self.state is not State.RUNNING:
             return False
-        if self._words and not self._give_up_at and self._pacing.must_wait(self._words.backlog):
+        if self._words and self.waits_for_words:
             self._words.wait(_BUSY_PACE)
         else:
             busy = self.analyzer.hearing_speech or self.analyzer.awaiting_words
@@ -149,10 +148,9 @@ class RunningSession:
         while not self._controls.empty():  # before the audio, so that a pause lets none through
             events += self._obey(*self._controls.get())
         try:
-            with self._pacing.turn():
-                for item in items or ():
-                    events += self._take(item)
-                events += self._late_words()
+            for item in items or ():
+                events += self._take(item)
+            events += self._late_words()
         finally:
             self._publish(events)
         return items is not None
@@ -175,6 +173,12 @@ class RunningSession:
         self._give_up_at = self._give_up_at or time.monotonic() + _LAST_WORDS_SECONDS
 
     @property
+    def waits_for_words(self) -> bool:
+        """Whether reading is held up until the recogniser has caught up."""
+        words = None if self._give_up_at else self._words
+        return bool(words and self._pacing.must_wait(words.backlog))
+
+    @property
     def recording_failure(self) -> str | None:
         return self.recorder.failure if self.recorder else None
 
@@ -187,8 +191,8 @@ class RunningSession:
         words, header = recognizer.choice if recognizer else engine.words, self.analyzer.header
         header.recording = recording is not None
         notices = []
-        if header.recognizer and words.missing and self._pacing.is_live:
-            header.recognizer = words.recognizer_name
+        if (header.recognizer or not words.english) and words.missing and self._pacing.is_live:
+            header.recognizer = header.recognizer and words.recognizer_name
             notices.append(Notice(code="missing_parts", message=words.missing))
         opening = self._stamped(self.analyzer.emit(*notices))
         if recording:

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from streamer.errors import AffectError
 
 PROTOCOL = 1
+GIVEN_SEGMENTS = "given segments"  # stands for the VAD among a session's models
 
 Seconds = Annotated[float, Meta(description="Seconds of audio from the stream's start.")]
 # These two stay open, so that a value from a later release does not cost its utterance.
@@ -98,6 +99,7 @@ class SessionStart(Numbered, kw_only=True, tag="session.start"):
     lexicon: str | None
     settings: dict[str, Any] = {}
     recording: bool = False
+    tags: dict[str, str] = {}
 
 
 class Level(Event, kw_only=True, tag="level"):
@@ -223,6 +225,26 @@ class Summary(Numbered, kw_only=True, tag="summary"):
     synchrony: list[Synchrony]
 
 
+class SummaryEstimate(Event, kw_only=True, tag="summary.estimate"):
+    """The speakers' totals so far, for displays."""
+
+    speakers: list[SpeakerSummary]
+
+
+class Alert(Numbered, kw_only=True, tag="alert"):
+    """A `rule` began to hold for a speaker, or with `active` false ceased to.
+
+    `since` is when their speech first met it, and `value` is its mean since then.
+    """
+
+    rule: str
+    active: bool
+    at: Seconds
+    since: Seconds
+    speaker: str
+    value: float
+
+
 class Gap(Numbered, kw_only=True, tag="gap"):
     """Audio from `start` to `end` was lost, or not listened to."""
 
@@ -238,6 +260,12 @@ class Notice(Numbered, kw_only=True, tag="warning"):
 
     code: str
     message: str
+
+
+class NoticeEnd(Numbered, kw_only=True, tag="warning.end"):
+    """The last warning with this `code` is no longer true."""
+
+    code: str
 
 
 class Error(Numbered, kw_only=True, tag="error"):
@@ -297,8 +325,11 @@ AnyEvent = (
     | UtteranceUpdate
     | Sound
     | Summary
+    | SummaryEstimate
+    | Alert
     | Gap
     | Notice
+    | NoticeEnd
     | Error
     | Marker
     | Status
@@ -306,7 +337,7 @@ AnyEvent = (
     | Playback
     | SessionEnd
 )
-PASSING = frozenset(("level", "estimate", "playback"))
+PASSING = frozenset(("level", "estimate", "summary.estimate", "playback"))
 TYPES = frozenset(str(kind.__struct_config__.tag) for kind in AnyEvent.__args__)
 
 encode = msgspec.json.Encoder().encode

@@ -2,17 +2,31 @@
 
 import bisect
 import html
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from streamer.protocol.events import Course, SpeakerSummary, Utterance, speaker_of
+from streamer.protocol.events import GIVEN_SEGMENTS, Utterance, speaker_of
+from streamer.recording.kinds import Format
 from streamer.recording.reading import Session
+from streamer.recording.rows import (
+    SUMMARY_EXAMPLE,
+    UTTERANCE_EXAMPLE,
+    identity,
+    last_marker,
+    origin,
+    summary_rows,
+    utterance_rows,
+)
 from streamer.support.clocks import iso, parse_iso
 from streamer.support.progress import printable
-from streamer.support.spreadsheets import write_csv
+from streamer.support.table_files import Cells, table_file
 
-Format = Literal["csv", "series", "textgrid", "vtt", "audacity", "rttm", "speakers"]
+_TABLES: dict[str, Cells] = {
+    "csv": UTTERANCE_EXAMPLE,
+    "speakers": SUMMARY_EXAMPLE,
+    "series": {"seconds": 0.0, "time": ""},
+}
 
 
 class _Track(NamedTuple):
@@ -24,25 +38,40 @@ class _Track(NamedTuple):
 
 
 def export(session: Session, kind: Format, path: Path, rate: float = 10) -> None:
-    if kind == "textgrid":
+    export_all([session], kind, path, rate=rate)
+
+
+def export_all(
+    sessions: Iterable[Session],
+    kind: Format,
+    path: Path,
+    *,
+    rate: float = 10,
+    folder: Path | None = None,
+) -> None:
+    """Into one file, which will lie in `folder`. Only tables and RTTM can hold several sessions."""
+    if kind in _TABLES:
+        with table_file(path, _TABLES[kind]) as table:
+            for session in sessions:
+                if kind == "csv":
+                    table.add(utterance_rows(session, folder or path.parent))
+                else:
+                    table.add(_series(session, rate) if kind == "series" else summary_rows(session))
+    elif kind == "textgrid":
+        (session,) = sessions
         _write_textgrid(session, path)
-        return
-    with path.open("w", encoding="utf-8", newline="") as file:
-        if kind == "csv":
-            table = session.table()
-            write_csv(file, [table, *zip(*table.values(), strict=True)])
-        elif kind == "series":
-            write_csv(file, _series(session, rate))
-        elif kind == "speakers":
-            write_csv(file, _speaker_table(session))
-        else:
-            lines = {"vtt": _subtitles, "audacity": _audacity_labels, "rttm": _rttm}[kind]
-            file.writelines(lines(session))
+    else:
+        lines = {"vtt": _subtitles, "audacity": _audacity_labels, "rttm": _rttm}[kind]
+        with path.open("w", encoding="utf-8", newline="") as file:
+            for session in sessions:
+                file.writelines(lines(session))
 
 
 def _tracks(session: Session) -> list[_Track]:
-    """One for each person where voices were told apart, and else for each channel."""
-    if session.header.start.settings.get("speakers") and session.by_speaker:
+    """One for each person where voices were told apart or named, and else for each channel."""
+    start = session.header.start
+    is_named = start.models.get("vad") == GIVEN_SEGMENTS and list(session.by_speaker) != ["S1"]
+    if (start.settings.get("speakers") or is_named) and session.by_speaker:
         return [_Track(_one_line(s), _one_line(s), own) for s, own in session.by_speaker.items()]
     if len(channels := session.header.speakers) == 1:
         return [_Track("", "", session.utterances)]
@@ -50,15 +79,6 @@ def _tracks(session: Session) -> list[_Track]:
         _Track(str(c), f"channel {c}", [each for each in session.utterances if each.channel == c])
         for c in channels
     ]
-
-
-def _speaker_table(session: Session) -> Iterator[list[object]]:
-    ratings, parts = ("valence", "arousal"), Course.__struct_fields__
-    plain = [name for name in SpeakerSummary.__struct_fields__ if name not in ratings]
-    yield [*plain, *(f"{rating}_{part}" for rating in ratings for part in parts)]
-    for each in session.summary.speakers:
-        courses = (getattr(getattr(each, r), part, None) for r in ratings for part in parts)
-        yield [*(getattr(each, name) for name in plain), *courses]
 
 
 def _rttm(session: Session) -> Iterator[str]:
@@ -91,21 +111,23 @@ def _utc_leads(session: Session) -> list[tuple[float, float]]:
     return sorted((at, parse_iso(time) - at) for at, time in placed if at is not None and time)
 
 
-def _series(session: Session, rate: float) -> Iterator[list[object]]:
+def _series(session: Session, rate: float) -> Iterator[Cells]:
     tracks, names = _tracks(session), ("valence", "arousal", "emotion")
-    columns = (f"{name}_{track.key}" if track.key else name for track in tracks for name in names)
-    yield ["seconds", "time", *columns]
-    leads = _utc_leads(session)
-    spoken = [track.utterances for track in tracks]
-    starts = [[each.start for each in own] for own in spoken]
+    columns = [{n: f"{n}_{track.key}" if track.key else n for n in names} for track in tracks]
+    starts = [[each.start for each in track.utterances] for track in tracks]
+    leads, marker = _utc_leads(session), last_marker(session)
+    scores: Cells = {column: None for own in columns for column in own.values()}
+    blank = {"seconds": 0.0, "time": None} | scores | identity(session)
+    blank |= {"speaker": None, "marker": None} | origin(session)
     for index in range(int(session.duration * rate) + 1):
         at = round(index / rate, 6)
         lead = leads[max(0, bisect.bisect(leads, (at, float("inf"))) - 1)][1] if leads else None
-        row: list[object] = [at, None if lead is None else iso(at + lead)]
-        for own, own_starts in zip(spoken, starts, strict=True):
+        row = blank | {"seconds": at, "time": lead and iso(at + lead), "marker": marker(at)}
+        for track, own_starts, own_columns in zip(tracks, starts, columns, strict=True):
             latest = bisect.bisect(own_starts, at) - 1
-            speaking = latest >= 0 and at < own[latest].end
-            row += [getattr(own[latest], name) if speaking else None for name in names]
+            if latest >= 0 and at < (spoken := track.utterances[latest]).end:
+                row |= {column: getattr(spoken, name) for name, column in own_columns.items()}
+                row["speaker"] = speaker_of(spoken)
         yield row
 
 

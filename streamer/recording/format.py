@@ -10,6 +10,14 @@ from streamer.protocol.events import SessionStart
 
 FORMAT = 1
 HEADER_FILE, EVENTS_FILE, AUDIO_FILE = "header.json", "events.jsonl", "audio.wav"
+UNFINISHED = ".new"  # ends the hidden name of a folder until its header is whole
+
+
+class Analysed(msgspec.Struct):
+    """A file: its path from the folder of sessions, and a digest of it and all the settings."""
+
+    path: str
+    digest: str
 
 
 class Header(msgspec.Struct, kw_only=True):
@@ -23,6 +31,7 @@ class Header(msgspec.Struct, kw_only=True):
     audio: Literal["none", "original", "delexicalised"]
     speakers: list[int]
     start: SessionStart
+    file: Analysed | None = None
 
 
 @dataclass(frozen=True)
@@ -31,3 +40,8 @@ class RecordingOptions:
 
     folder: Path
     keep_audio: bool = False
+    file: Analysed | None = None
+
+
+def encode_header(header: Header) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(header)) + b"\n"

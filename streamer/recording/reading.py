@@ -1,5 +1,8 @@
 """Opening a recorded session."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -8,13 +11,12 @@ from typing import Any
 
 import msgspec
 
-from streamer.analysis.summary import Summariser
+from streamer.analysis.summary import summarise
 from streamer.errors import AffectError
 from streamer.protocol.events import (
     Event,
     Gap,
     Marker,
-    Prosody,
     SessionEnd,
     Summary,
     Utterance,
@@ -22,8 +24,10 @@ from streamer.protocol.events import (
     speaker_of,
 )
 from streamer.recording.format import AUDIO_FILE, EVENTS_FILE, FORMAT, HEADER_FILE, Header
+from streamer.recording.rows import UTTERANCE_EXAMPLE, utterance_rows
 from streamer.support.clocks import parse_iso
 
+NO_END = "The session has no end: it is still being recorded, or was cut short."
 _MAX_SECONDS = 366 * 86400  # a time beyond this is damage
 
 
@@ -64,10 +68,7 @@ class Session:
         """The recorded one. A session without it, such as one cut short, is summed up now."""
         if recorded := [event for event in self.events if isinstance(event, Summary)]:
             return recorded[-1]
-        summariser = Summariser(self.header.start.settings.get("speakers"))
-        for event in self.events:
-            summariser.observe(event)
-        return summariser.summary()
+        return summarise(self.events, self.header.start.settings.get("speakers"))
 
     @property
     def markers(self) -> list[Marker]:
@@ -91,64 +92,71 @@ class Session:
     def files(self) -> list[Path]:
         """Its own, and the one that was analysed: no result may take their place."""
         own = [self.path / name for name in (HEADER_FILE, EVENTS_FILE, AUDIO_FILE)]
-        return [*own, Path(self.header.start.source)]
+        return [*own, self.path, self.analysed_file]
+
+    @property
+    def ending(self) -> str:
+        """The reason that `session.end` gives, or ``unfinished`` where there is none."""
+        last = self.events[-1] if self.events else None
+        return last.reason if isinstance(last, SessionEnd) else "unfinished"
+
+    @property
+    def sound_file(self) -> Path | None:
+        """Where its speech can be heard: the kept audio, or else the file that was analysed."""
+        if self.audio and self.header.audio == "original":
+            return self.audio
+        analysed = self.analysed_file
+        return analysed if os.path.isfile(analysed) and not self.header.start.time else None
+
+    @property
+    def analysed_file(self) -> Path:
+        file = self.header.file
+        return self.path.resolve().parent / file.path if file else Path(self.header.start.source)
 
     def table(self) -> dict[str, list[Any]]:
         """Columns with a row per utterance, for ``pandas.DataFrame``."""
-        own = "id channel start end time end_time valence arousal emotion text words_status".split()
-        columns = {name: [getattr(each, name) for each in self.utterances] for name in own}
-
-        def add(name: str, part: str, key: Any) -> None:
-            parts = [getattr(each, part) for each in self.utterances]
-            plain = [
-                msgspec.structs.asdict(p) if isinstance(p, msgspec.Struct) else p for p in parts
-            ]
-            columns[name] = [p and (p.get(key) if isinstance(p, dict) else p[key]) for p in plain]
-
-        for rating in ("valence", "arousal"):
-            add(f"{rating}_low", f"{rating}_interval", 0)
-            add(f"{rating}_high", f"{rating}_interval", 1)
-            add(f"voice_{rating}", "voice", rating)
-            add(f"text_{rating}", "text_scores", rating)
-        for label in sorted({label for each in self.utterances for label in each.emotions or ()}):
-            add(f"p_{label}", "emotions", label)
-        for name in Prosody.__struct_fields__:
-            add(name, "prosody", name)
-        columns["quality"] = [" ".join(each.quality) for each in self.utterances]
-        columns["speaker"] = list(map(speaker_of, self.utterances))
-        return columns
+        rows = list(utterance_rows(self))
+        names = dict.fromkeys(name for row in rows or [UTTERANCE_EXAMPLE] for name in row)
+        return {name: [row.get(name) for row in rows] for name in names}
 
 
 def load_session(path: str | PathLike[str]) -> Session:
     """Open a session's folder, or a folder that holds exactly one session."""
     folder = _session_folder(Path(path))
-    try:
+    session = Session(folder, read_header(folder), [], [])
+    with _opening(folder), (folder / EVENTS_FILE).open("rb") as log:
+        for number, line in enumerate(log, 1):
+            if event := event_of(line):
+                session.events.append(event)
+            elif line.strip() and line.endswith(b"\n"):
+                session.problems.append(
+                    f"Line {number} of {EVENTS_FILE} is damaged, and was left out."
+                )
+    session.problems += [NO_END] * (session.ending == "unfinished")
+    return session
+
+
+def read_header(folder: Path) -> Header:
+    with _opening(folder):
         text = (folder / HEADER_FILE).read_bytes()
         if (version := msgspec.json.decode(text, type=dict).get("format")) != FORMAT:
             raise AffectError(
                 f"{folder} has format {version}, which needs a newer affect-streamer."
             )
-        session = Session(folder, msgspec.json.decode(text, type=Header), [], [])
-        with (folder / EVENTS_FILE).open("rb") as log:
-            for number, line in enumerate(log, 1):
-                if event := _event_of(line):
-                    session.events.append(event)
-                elif line.strip() and line.endswith(b"\n"):
-                    session.problems.append(
-                        f"Line {number} of {EVENTS_FILE} is damaged, and was left out."
-                    )
+        return msgspec.json.decode(text, type=Header)
+
+
+@contextmanager
+def _opening(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
         raise AffectError(
             f"{folder} cannot be opened as a session: {error}.", "bad_session"
         ) from error
-    if not (session.events and isinstance(session.events[-1], SessionEnd)):
-        session.problems.append(
-            "The session has no end: it is still being recorded, or was cut short."
-        )
-    return session
 
 
-def _event_of(line: bytes) -> Event | None:
+def event_of(line: bytes | str) -> Event | None:
     try:
         event: Event = decode(line)
         if event.time:

@@ -5,16 +5,24 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from streamer.audio.wav import GrowingWav, write_all
 from streamer.errors import AffectError
 from streamer.protocol.events import PASSING, Event, SessionStart, encode
-from streamer.recording.format import AUDIO_FILE, EVENTS_FILE, HEADER_FILE, Header, RecordingOptions
+from streamer.recording.format import (
+    AUDIO_FILE,
+    EVENTS_FILE,
+    HEADER_FILE,
+    UNFINISHED,
+    Header,
+    RecordingOptions,
+    encode_header,
+)
 from streamer.support.clocks import iso
-from streamer.support.outputs import owner_only
+from streamer.support.outputs import owner_only, safe_name
 from streamer.support.timebase import Floats
 from streamer.voice.delexicalizer import Delexicalizer
 
@@ -34,9 +42,10 @@ class Recorder:
             else "original",
             speakers=channels,
             start=start,
+            file=recording.file,
         )
         stamp = header.started[:19].replace(":", "-")
-        self.folder = recording.folder / f"{stamp}Z-{header.start.session[:8]}"
+        self.folder = recording.folder / f"{stamp}Z-{safe_name(start.source)}-{start.session[:8]}"
         self.failure: str | None = None
         self._files: list[io.FileIO] = []
         self._audio: GrowingWav | None = None
@@ -46,15 +55,10 @@ class Recorder:
         self._heard = self._stored = 0
         with self._writing():
             recording.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.folder.mkdir(mode=0o700)
-            self._log = self._create(EVENTS_FILE)
+            self._make_folder(header)
+            self._log = self._open(self.folder / EVENTS_FILE)
             if header.audio != "none":
-                self._audio = GrowingWav(self._create(AUDIO_FILE), len(header.speakers))
-            write_all(
-                self._create(HEADER_FILE + ".new"), msgspec.json.format(encode(header)) + b"\n"
-            )
-            self._files.pop().close()
-            (self.folder / f"{HEADER_FILE}.new").rename(self.folder / HEADER_FILE)
+                self._audio = GrowingWav(self._open(self.folder / AUDIO_FILE), len(header.speakers))
         if self.failure:
             self.close()
             raise AffectError(self.failure, "recording_failed")
@@ -91,8 +95,17 @@ class Recorder:
             audio.write(self._stored, signals)
         self._stored += len(signals)
 
-    def _create(self, name: str) -> io.FileIO:
-        file = io.FileIO(self.folder / name, "x", opener=owner_only)
+    def _make_folder(self, header: Header) -> None:
+        """A folder that can be seen always opens as a session."""
+        hidden = self.folder.with_name(f".{self.folder.name}{UNFINISHED}")
+        hidden.mkdir(mode=0o700)
+        (hidden / EVENTS_FILE).touch(0o600)
+        with io.FileIO(hidden / HEADER_FILE, "x", opener=owner_only) as file:
+            write_all(file, encode_header(header))
+        hidden.rename(self.folder)
+
+    def _open(self, path: Path) -> io.FileIO:
+        file = io.FileIO(path, "w", opener=owner_only)
         self._files.append(file)
         return file
 

@@ -11,7 +11,7 @@ import msgspec
 
 from streamer.analysis.observers import Totals
 from streamer.protocol.controls import Control, Pause, Resume, Seek, Speed, too_many
-from streamer.protocol.events import Event, Playback, SessionEnd
+from streamer.protocol.events import Event, Playback, SessionEnd, SummaryEstimate
 from streamer.recording.reading import Session, event_time
 
 _TICK = 0.1
@@ -54,6 +54,9 @@ class Replay:
             duration=session.duration,
             speed=speed,
             paused=False,
+        )
+        self._totals = SummaryEstimate(
+            session=self._header.session, speakers=session.summary.speakers
         )
         self._next = 0
         self._hold = hold
@@ -108,4 +111,4 @@ class Replay:
     def _seek(self, to: float) -> list[Event]:
         self._state.at = min(max(0.0, to), self._state.duration)
         self._next = max(0, bisect.bisect_left(self._due, self._state.at) - _CONTEXT_EVENTS)
-        return [self._header]
+        return [self._header, self._totals]

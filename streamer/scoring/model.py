@@ -14,9 +14,9 @@ import safetensors.numpy
 
 from streamer.errors import AffectError
 from streamer.support.timebase import Floats
+from streamer.voice.features.editions import EDITIONS
 from streamer.voice.features.sets import Features
 
-FORMAT = 1
 INFO_FILE, WEIGHTS_FILE, ENCODER_FILE = "model.json", "weights.safetensors", "encoder.onnx"
 
 Kernel = Literal["rbf", "linear"]
@@ -40,15 +40,18 @@ class Head(msgspec.Struct, kw_only=True):
     sharpness: float = 1.0
     prior: list[float] = []
     places: list[tuple[float, float]] = []
+    origin: tuple[float, float] = (0.0, 0.0)  # the ratings from which `places` are counted
     pull: float = 0.0
 
     def attraction(self, ratings: np.ndarray) -> Floats:
         """What rows of (valence, arousal) add to the labels' log-odds."""
-        return -self.pull * np.square(ratings[..., None, :] - self.places).sum(axis=-1)
+        return -self.pull * np.square(ratings[..., None, :] - self.origin - self.places).sum(
+            axis=-1
+        )
 
 
 class ModelInfo(msgspec.Struct, kw_only=True):
-    format: int = FORMAT
+    format: int
     name: str
     features: str
     margins: dict[str, float] | None = None
@@ -97,9 +100,10 @@ class Model:
 
     @cached_property
     def features(self) -> Features:
-        features = Features(self.info.features, self.info.margins)
+        edition = EDITIONS[self.info.format]
+        features = Features(self.info.features, self.info.margins, edition)
         if self.info.margins is None and "encoder" in features:  # 0.2.0 trimmed all sets alike
-            return Features(features.name, dict.fromkeys(features.margins, 0))
+            return Features(features.name, dict.fromkeys(features.margins, 0), edition)
         return features
 
     @property
@@ -175,7 +179,7 @@ class Model:
 
         try:
             text = (folder / INFO_FILE).read_bytes()
-            if (version := msgspec.json.decode(text, type=_Version).format) != FORMAT:
+            if (version := msgspec.json.decode(text, type=_Version).format) not in EDITIONS:
                 raise broken(f"it has format {version}, which needs a newer affect-streamer")
             info = msgspec.json.decode(text, type=ModelInfo)
             stored = safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes())

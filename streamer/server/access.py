@@ -6,11 +6,14 @@ import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+from urllib.parse import parse_qs
+
+from websockets import Request
 
 from streamer.errors import AffectError
 from streamer.protocol.discovery import DEFAULT_PORT, is_loopback
 
-Role = Literal["full", "stream"]
+Role = Literal["full", "stream", "watch"]
 
 
 def new_token() -> str:
@@ -19,12 +22,17 @@ def new_token() -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Access:
-    """Where to listen, and the tokens: `token` may do everything, `stream_token` only stream."""
+    """`token` may do everything, `stream_token` only stream, and `watch_token` only see scores.
+
+    `chosen` are the roles whose token the user gave. Those are never printed.
+    """
 
     host: str = "127.0.0.1"
     port: int = DEFAULT_PORT
     token: str = field(default_factory=new_token, repr=False)
     stream_token: str = field(default_factory=new_token, repr=False)
+    watch_token: str = field(default_factory=new_token, repr=False)
+    chosen: tuple[Role, ...] = ()
     certificate: Path | None = None
     key: Path | None = None
     allow_plaintext: bool = False
@@ -38,21 +46,26 @@ class Access:
             )
         if self.key and not self.certificate:
             raise AffectError("--tls-key needs --tls-cert.", "usage")
-        if self.token == self.stream_token:
-            raise AffectError("The stream token must differ from the full token.", "usage")
+        if len(set(self.tokens.values())) < len(self.tokens):
+            raise AffectError("The full, stream and watch tokens must all differ.", "usage")
         if not all(
-            token and token.isascii() and token.isprintable()
-            for token in (self.token, self.stream_token)
+            token and token.isascii() and token.isprintable() for token in self.tokens.values()
         ):
             raise AffectError(
                 "A token must be printable ASCII text, to fit in an HTTP header.", "usage"
             )
 
-    def role_of(self, token: str) -> Role | None:
-        given = token.encode(errors="replace")
-        if hmac.compare_digest(given, self.token.encode()):
-            return "full"
-        return "stream" if hmac.compare_digest(given, self.stream_token.encode()) else None
+    @property
+    def tokens(self) -> dict[Role, str]:
+        return {"full": self.token, "stream": self.stream_token, "watch": self.watch_token}
+
+    def role_of(self, request: Request) -> Role | None:
+        scheme, _, token = next(iter(request.headers.get_all("Authorization")), "").partition(" ")
+        if scheme.lower() != "bearer":
+            token = parse_qs(request.path.partition("?")[2]).get("token", [""])[0]
+        given = token.strip().encode(errors="replace")
+        roles = (r for r, own in self.tokens.items() if hmac.compare_digest(given, own.encode()))
+        return next(roles, None)
 
     def tls(self) -> ssl.SSLContext | None:
         if not self.certificate:

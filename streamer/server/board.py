@@ -8,8 +8,9 @@ from websockets.asyncio.server import ServerConnection
 
 from streamer.errors import AffectError
 from streamer.protocol.controls import Control, parse
-from streamer.protocol.events import Event, Notice, error_event
-from streamer.server.hub import Hub, Message, Viewer, deliver
+from streamer.protocol.events import TYPES, Notice, error_event
+from streamer.server.hub import Hub, Viewer, deliver
+from streamer.server.messages import WATCHED_TYPES, Message
 from streamer.server.query import WatchQuery
 
 MAX_VIEWERS = 1000
@@ -31,8 +32,10 @@ class Board:
         self._hubs: dict[str, Hub] = {}
         self._watching_all: set[Viewer] = set()
 
-    def publish(self, name: str, events: list[Event], *own: Viewer) -> None:
-        self._hubs.setdefault(name, Hub()).publish(events, list(own), self._watching_all)
+    def publish(self, name: str, messages: list[Message], *own: Viewer) -> None:
+        (self._hubs.get(name) or self._hubs.setdefault(name, Hub())).publish(
+            messages, list(own), self._watching_all
+        )
 
     def retire(self, name: str) -> None:
         """Forget a stream that is neither running nor watched."""
@@ -43,12 +46,16 @@ class Board:
         await asyncio.gather(*(viewer.dismiss(code, "ended") for viewer in self.viewers))
 
     async def watch(
-        self, connection: ServerConnection, query: WatchQuery, name: str | None
+        self, connection: ServerConnection, query: WatchQuery, name: str | None, *, may_all: bool
     ) -> None:
-        """Serve a viewer of the stream `name`, or of all."""
+        """Serve a viewer of the stream `name`, or of all. Unless it `may_all`, it only sees scores."""
         if len(self.viewers) >= MAX_VIEWERS:
             raise AffectError(f"There are already {MAX_VIEWERS} viewers.", "at_capacity")
-        viewer = Viewer(connection, query.wanted | {"error"})
+        viewer = Viewer(
+            connection,
+            (query.wanted | {"error"}) & (TYPES if may_all else WATCHED_TYPES),
+            sees_words=may_all,
+        )
         self.viewers[viewer] = name
         hub = None if name is None else self._hubs.setdefault(name, Hub())
         try:
@@ -58,6 +65,8 @@ class Board:
                 self._watch_all(viewer, query)
             async for message in connection:
                 try:
+                    if not may_all:
+                        raise AffectError("This token may only watch scores.", "forbidden")
                     self._control(name, message)
                 except AffectError as error:
                     deliver(Message.of(error_event(error)), [viewer])

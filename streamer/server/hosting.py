@@ -36,7 +36,7 @@ async def host(
     """
     server = Server(access)
     async with AsyncExitStack() as outer, server.listening():
-        producer = make_producer(server, WebsocketSink(server, ""))
+        producer = make_producer(server, WebsocketSink(server))
         server.board.controllers[""] = Controller(producer.accepts, producer.control)
         outer.enter_context(on_interrupt(producer.stop))
         if watch:

@@ -4,26 +4,16 @@ import asyncio
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from websockets import CloseCode, ConnectionClosed
 from websockets.asyncio.server import ServerConnection, broadcast
 
-from streamer.protocol.events import PASSING, TYPES, Event, Notice, SessionStart, encode
+from streamer.protocol.events import PASSING, TYPES, Notice
+from streamer.server.messages import Message, scores_only
 
 HISTORY = 1000
 _BEHIND_BYTES = 8 << 10  # unsent, from which a viewer gets no passing events
 _CLOSE_SECONDS = 2
-
-
-class Message(NamedTuple):
-    type: str
-    seq: int | None
-    text: str
-
-    @classmethod
-    def of(cls, event: Event) -> "Message":
-        return cls(event.type, getattr(event, "seq", None), encode(event).decode())
 
 
 @dataclass(eq=False)
@@ -33,6 +23,7 @@ class Viewer:
     connection: ServerConnection
     types: frozenset[str] = TYPES
     limit: int = 256 << 10
+    sees_words: bool = True
     closing: asyncio.Task[None] | None = None
 
     def takes(self, message: Message) -> bool:
@@ -43,6 +34,9 @@ class Viewer:
             self.dismiss(CloseCode.TRY_AGAIN_LATER, "too_slow", patience=30)
             return False
         return unsent < _BEHIND_BYTES or message.type not in PASSING
+
+    def text_of(self, message: Message) -> str:
+        return message.text if self.sees_words else scores_only(message)
 
     def dismiss(
         self, code: int, reason: str, patience: float = _CLOSE_SECONDS
@@ -60,7 +54,9 @@ class Viewer:
 
 
 def deliver(message: Message, viewers: "set[Viewer] | list[Viewer]") -> None:
-    broadcast([viewer.connection for viewer in viewers if viewer.takes(message)], message.text)
+    for viewer in viewers:
+        if viewer.takes(message):
+            broadcast([viewer.connection], viewer.text_of(message))
 
 
 class Hub:
@@ -70,14 +66,16 @@ class Hub:
         self.viewers: set[Viewer] = set()
         self.header: Message | None = None
         self._session: str | None = None
+        self._totals: Message | None = None
         self._history: deque[Message] = deque(maxlen=HISTORY)
 
-    def publish(self, events: list[Event], *others: "set[Viewer] | list[Viewer]") -> None:
-        for event in events:
-            message = Message.of(event)
-            if isinstance(event, SessionStart):
-                self.header, self._session = message, event.session
+    def publish(self, messages: list[Message], *others: "set[Viewer] | list[Viewer]") -> None:
+        for message in messages:
+            if message.type == "session.start":
+                self.header, self._session, self._totals = message, message.session, None
                 self._history.clear()
+            elif message.type == "summary.estimate":
+                self._totals = message
             elif message.seq is not None:
                 self._history.append(message)
             for viewers in (*others, self.viewers):
@@ -94,12 +92,14 @@ class Hub:
                 missed = [(m.seq, m) for m in known if m.seq is not None and m.seq > after]
                 if not missed:
                     self.viewers.add(viewer)
+                    if self._totals:
+                        deliver(self._totals, [viewer])
                     return
                 for seq, message in missed:
-                    if seq > after + 1:
+                    if seq > after + 1 and viewer.sees_words:
                         gone = f"Events {after + 1} to {seq - 1} are no longer kept."
                         notice = Notice(session=session or "", code="history_gone", message=gone)
                         await viewer.connection.send(Message.of(notice).text)
                     if message.type in viewer.types:
-                        await viewer.connection.send(message.text)
+                        await viewer.connection.send(viewer.text_of(message))
                     after = seq

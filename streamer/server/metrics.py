@@ -18,6 +18,8 @@ class Metrics:
         ProcessCollector(registry=own)
         Gauge("affect_viewers", "Connections to /events.", registry=own).set_function(viewers)
         self.streams = Gauge("affect_streams", "Connections to /stream.", registry=own)
+        self.workers = Gauge("affect_workers", "Workers that take streams.", registry=own)
+        self.lost_workers = Counter("affect_lost_workers", "Workers that died.", registry=own)
         self.events = Counter("affect_events", "Events published.", ["type"], registry=own)
         self.refusals = Counter("affect_refusals", "Requests refused.", ["code"], registry=own)
         self.audio = Counter("affect_audio_seconds", "Audio analysed for /stream.", registry=own)

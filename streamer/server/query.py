@@ -1,12 +1,11 @@
 """The query parameters of /events and /stream."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 from urllib.parse import parse_qsl
 
 import msgspec
 from msgspec import Meta
 
-from streamer.audio.pcm import SampleFormat
 from streamer.errors import AffectError
 from streamer.protocol.events import TYPES
 
@@ -32,9 +31,16 @@ class StreamQuery(_Query, kw_only=True):
     name: StreamName | None = None
     rate: int = 16000
     channels: int = 1
-    format: SampleFormat = "s16le"
+    format: Literal["s16le", "f32le", "mulaw", "alaw", "auto"] = "s16le"
     channel: int | None = None
     speakers: Annotated[str, Meta(pattern=r"^(auto|[1-9]|1[0-6])$")] | None = None
+    split_channels: bool | None = None
+    min_pause: float | None = None
+    max_utterance: float | None = None
+    language: (
+        Annotated[str, Meta(pattern=r"^[A-Za-z]{2,3}([-_]\w{1,8})*$", max_length=35)] | None
+    ) = None
+    asr: Literal["auto", "moonshine", "vosk", "sphinx", "none"] | None = None
 
 
 Query = TypeVar("Query", bound=_Query)

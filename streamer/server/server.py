@@ -12,12 +12,14 @@ from websockets.asyncio.server import ServerConnection, serve
 
 from streamer.errors import AffectError
 from streamer.protocol.discovery import LocalServer, announce
-from streamer.protocol.events import Event, error_event
-from streamer.server.access import Access
-from streamer.server.admission import admit
+from streamer.protocol.events import error_event
+from streamer.server.access import Access, Role
+from streamer.server.admission import Service, admit
 from streamer.server.board import Board
-from streamer.server.hub import Message, Viewer, deliver
+from streamer.server.hub import Viewer, deliver
+from streamer.server.messages import Message
 from streamer.server.metrics import Metrics
+from streamer.server.plain_http import BodyRefusing
 from streamer.server.query import WatchQuery, parse_query
 
 MAX_MESSAGE_BYTES = 4 << 20
@@ -36,17 +38,23 @@ class Server:
         self.board = Board()
         self.metrics = Metrics(lambda: len(self.board.viewers))
         self.on_stream: Callable[[ServerConnection], Awaitable[None]] | None = None
+        self.service = Service()
         self.url = ""
 
-    def publish(self, name: str, events: list[Event], *own: Viewer) -> None:
+    def publish(self, name: str, messages: list[Message], *own: Viewer) -> None:
         """To the stream's viewers, and to its `own` connection. For the event loop's thread."""
-        self.board.publish(name, events, *own)
-        for event in events:
-            self.metrics.events.labels(event.type).inc()
+        self.board.publish(name, messages, *own)
+        for message in messages:
+            self.metrics.events.labels(message.type).inc()
 
-    def address(self, path: str, *, with_token: bool) -> str:
-        """A token that the user chose should not be printed, since stderr often ends in a log."""
-        return f"{self.url}{path}" + (f"?token={self.access.token}" if with_token else "")
+    def address(self, path: str, role: Role) -> str:
+        """Of a websocket or a page. A chosen token is left out, as stderr often ends in a log."""
+        is_socket = path in ("/events", "/stream")
+        url = (self.url if is_socket else self.url.replace("ws", "http", 1)) + path
+        if role in self.access.chosen:
+            return f"{url} (with your {role} token)"
+        # After a #, the token never reaches a server or a proxy as part of the page's URL.
+        return f"{url}{'?' if is_socket else '#'}token={self.access.tokens[role]}"
 
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[None]:
@@ -58,6 +66,7 @@ class Server:
                 access.port,
                 ssl=access.tls(),
                 process_request=self._admit,
+                create_connection=BodyRefusing,
                 compression=None,
                 max_size=MAX_MESSAGE_BYTES,
                 max_queue=4,
@@ -97,9 +106,7 @@ class Server:
                 await asyncio.wait_for(server.wait_closed(), 1)
 
     def _admit(self, connection: ServerConnection, request: Request) -> Response | None:
-        return admit(
-            connection, request, self.access, self.metrics, takes_streams=bool(self.on_stream)
-        )
+        return admit(connection, request, self.access, self.metrics, self.service)
 
     async def _handle(self, connection: ServerConnection) -> None:
         assert connection.request
@@ -113,7 +120,11 @@ class Server:
                 await self.on_stream(connection)
             else:
                 query = parse_query(target, WatchQuery)
-                await self.board.watch(connection, query, query.stream if self.on_stream else "")
+                name, role = (
+                    query.stream if self.on_stream else "",
+                    self.access.role_of(connection.request),
+                )
+                await self.board.watch(connection, query, name, may_all=role == "full")
         except (ConnectionClosed, OSError):
             pass
         except AffectError as error:

@@ -4,17 +4,17 @@ import asyncio
 import threading
 
 from streamer.protocol.events import Event
-from streamer.server.hub import Viewer
+from streamer.server.messages import Message
 from streamer.server.server import Server
 
 _IN_FLIGHT = 8  # batches; a fast source must not queue without bound in front of the loop
 
 
 class WebsocketSink:
-    """Made in the event loop, and used from any thread. `own` is the sender's connection."""
+    """Made in the event loop, and used from any thread."""
 
-    def __init__(self, server: Server, name: str, *own: Viewer) -> None:
-        self._server, self._name, self._own = server, name, own
+    def __init__(self, server: Server) -> None:
+        self._server = server
         self._loop = asyncio.get_running_loop()
         self._room = threading.Semaphore(_IN_FLIGHT)
 
@@ -27,4 +27,4 @@ class WebsocketSink:
 
     def _publish(self, events: list[Event]) -> None:
         self._room.release()
-        self._server.publish(self._name, events, *self._own)
+        self._server.publish("", list(map(Message.of, events)))

@@ -1,181 +1,151 @@
-"""All the streams of a server: admitting them, and sharing the cores between them."""
+"""All the streams of a server: admitting them, and carrying each to a worker and back."""
 
 import asyncio
-import dataclasses
 import logging
 import secrets
-import threading
 from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from typing import Literal, Self
+from contextlib import suppress
+from functools import partial
+from typing import Self
 
-from websockets import CloseCode
+from msgspec.structs import replace
+from websockets import CloseCode, ConnectionClosed
 from websockets.asyncio.server import ServerConnection
 
-from streamer.analysis.engine import Engine
-from streamer.analysis.settings import Settings
-from streamer.audio.pcm import check_format
 from streamer.errors import AffectError
-from streamer.pipeline.pacing import LivePacing
-from streamer.pipeline.session import RunningSession
-from streamer.protocol.controls import Mark, Pause, Resume, Transcribe
-from streamer.recording.format import RecordingOptions
+from streamer.protocol.controls import End, Flush, Mark, Pause, Resume, Transcribe, parse
+from streamer.protocol.events import error_event
+from streamer.server import link
+from streamer.server.admission import Service
 from streamer.server.board import Controller
 from streamer.server.hub import Viewer
+from streamer.server.messages import Message
+from streamer.server.offer import Offer
 from streamer.server.query import StreamQuery, parse_query
 from streamer.server.server import Server
-from streamer.server.sink import WebsocketSink
-from streamer.server.stream import StreamSource
-from streamer.support.jobs import cores
-from streamer.voice.speakers.clusters import warm_up_clusters
-from streamer.words.process import RecognizerProcess
+from streamer.server.workers import Line, Workers
 
 log = logging.getLogger(__name__)
 
 _UNREAD_BYTES = 16 << 20  # hours of events, for a client that sends everything before it reads
 _REMEMBERED_PAUSES = 10_000
-_CLOSE_CODES = {"shutdown": CloseCode.GOING_AWAY, "failed": CloseCode.TRY_AGAIN_LATER}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Limits:
-    max_streams: int
-    idle_seconds: float = 60
-
-
-class _SharedPacing(LivePacing):
-    """Few streams analyse at once, and those ahead of real time leave room for live ones."""
-
-    def __init__(self, turns: threading.Semaphore, turns_when_ahead: threading.Semaphore) -> None:
-        super().__init__()
-        self._turns, self._turns_when_ahead = turns, turns_when_ahead
-
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        with self._turns_when_ahead if self.is_ahead else nullcontext(), self._turns:
-            yield
+_CLOSE_CODES = {
+    "shutdown": CloseCode.GOING_AWAY,
+    "failed": CloseCode.TRY_AGAIN_LATER,
+    "lost": CloseCode.TRY_AGAIN_LATER,
+    "refused": CloseCode.POLICY_VIOLATION,
+}
 
 
 class Streams:
-    """Each session has a thread, whose heavy parts free the GIL; recognisers run in processes.
+    """Entering it starts the workers. Leaving it sends what is open, and ends every stream."""
 
-    Leaving it scores and sends what is open, and ends every stream.
-    """
-
-    def __init__(
-        self,
-        server: Server,
-        engine: Engine,
-        settings: Settings,
-        limits: Limits,
-        recording: RecordingOptions | None,
-    ) -> None:
+    def __init__(self, server: Server, offer: Offer, *, workers: int, max_streams: int) -> None:
         self.failure: str | None = None
-        self._server, self._limits = server, limits
-        self._engine, self._settings, self._recording = engine, settings, recording
-        self._threads = ThreadPoolExecutor(limits.max_streams, "stream")
-        self._turns = threading.Semaphore(cores() + 1), threading.Semaphore(max(1, cores() - 1))
-        has_words = engine.words.recognizer and not settings.private
-        self._recognizers = [
-            RecognizerProcess(engine.words) for _ in range(cores() * bool(has_words))
-        ]
-        if has_words:
-            engine.load_text()
-        engine.speaker_model(may_download=False)  # any stream may ask for speakers
-        warm_up_clusters()
-        self._running: dict[StreamSource, tuple[RunningSession, asyncio.Task[None]]] = {}
+        self._server, self._max_streams = server, max_streams
+        self._workers = Workers(workers, offer, server.metrics)
+        self._running: set[asyncio.Task[None]] = set()
         self._paused_names: deque[str] = deque(maxlen=_REMEMBERED_PAUSES)
         self._stopping = False
+        keeps_audio = bool(offer.recording and offer.recording.keep_audio)
         server.on_stream = self._serve
+        server.service = Service("", True, bool(offer.recording), keeps_audio)
         server.metrics.streams.set_function(lambda: len(self._running))
 
     async def __aenter__(self) -> Self:
+        try:
+            await self._workers.start()
+        except BaseException:
+            await self._workers.stop()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self._stopping = True
-        try:
-            for source, (session, _task) in self._running.items():
-                source.finish("shutdown")
-                session.hurry()
-            tasks = [task for _, task in self._running.values()]
-            await asyncio.gather(*tasks, return_exceptions=True)
-        finally:
-            for recognizer in self._recognizers:
-                recognizer.close()
-            self._threads.shutdown(wait=False)
+        await self._workers.stop()
+        if self._running:
+            await asyncio.wait(self._running, timeout=3)
 
     async def _serve(self, connection: ServerConnection) -> None:
         assert connection.request
         query, board = parse_query(connection.request.path, StreamQuery), self._server.board
         name = query.name or f"stream-{secrets.token_hex(4)}"
-        if self._stopping or len(self._running) >= self._limits.max_streams:
+        worker = await self._workers.least_busy()
+        if self._stopping or len(board.controllers) >= self._max_streams:
             raise AffectError(
-                f"The server takes {self._limits.max_streams} streams, and is full.", "at_capacity"
+                f"The server takes {self._max_streams} streams, and is full.", "at_capacity"
             )
         if name in board.controllers:
             raise AffectError("A running stream has this name.", "name_taken")
-        sender = Viewer(connection, query.wanted | {"error", "session.end"}, _UNREAD_BYTES)
-        source, session = self._open(query, name, sender)
-        board.controllers[name] = Controller((Mark, Pause, Resume, Transcribe), source.control)
-        task = asyncio.create_task(self._carry(source, session, sender))
-        self._running[source] = session, task
-        try:
-            await task
-        finally:
-            del self._running[source]
+        stream = _Stream(
+            self._server,
+            name,
+            Viewer(connection, query.wanted | {"error", "session.end"}, _UNREAD_BYTES),
+        )
+        stream.is_paused = name in self._paused_names
+        opening = partial(
+            link.Open, name=name, query=replace(query, token=""), paused=stream.is_paused
+        )
+        line = worker.open(opening, stream.publish)
+        board.controllers[name] = Controller((Mark, Pause, Resume, Transcribe), line.say_for_viewer)
+        self._running.add(task := asyncio.create_task(self._carry(stream, line)))
+        task.add_done_callback(self._running.discard)
+        await task
 
-    async def _carry(self, source: StreamSource, session: RunningSession, sender: Viewer) -> None:
-        receiving = asyncio.create_task(source.receive(sender.connection))
-        try:
-            await asyncio.get_running_loop().run_in_executor(self._threads, session.run)
-        except AffectError:
-            source.ending = "failed"
-        except Exception as error:  # the session has told its client, and has ended
-            log.error("A stream failed: %r", error)
-            source.ending = "failed"
-        del self._server.board.controllers[source.name]
-        self._server.board.retire(source.name)
-        self.failure = session.recording_failure or self.failure
-        if session.is_paused and source.ending != "finished":  # its sender may come back
-            self._paused_names.append(source.name)
-        code = _CLOSE_CODES.get(source.ending, CloseCode.NORMAL_CLOSURE)
-        await sender.dismiss(code, source.ending, patience=2 if self._stopping else 30)
+    async def _carry(self, stream: "_Stream", line: Line) -> None:
+        receiving = asyncio.create_task(stream.forward(line))
+        closed, board = await line.closed, self._server.board
+        self.failure = closed.recording_failure or self.failure
+        if closed.refusal and stream.session:  # its viewers must hear of it too
+            lost = replace(closed.refusal, session=stream.session)
+            self._server.publish(stream.name, [Message.of(lost)], stream.sender)
+        del board.controllers[stream.name]
+        board.retire(stream.name)
+        with suppress(ValueError):
+            self._paused_names.remove(stream.name)
+        is_paused = stream.is_paused if closed.refusal else closed.is_paused
+        if is_paused and closed.ending != "finished":  # its sender may come back
+            self._paused_names.append(stream.name)
+        if closed.refusal and not stream.session:
+            if closed.recording_failure:
+                log.error(closed.recording_failure)
+            raise AffectError(closed.refusal.message, closed.refusal.code)
+        code = _CLOSE_CODES.get(closed.ending, CloseCode.NORMAL_CLOSURE)
+        await stream.sender.dismiss(code, closed.ending, patience=2 if self._stopping else 30)
         await receiving
 
-    def _open(
-        self, query: StreamQuery, name: str, sender: Viewer
-    ) -> tuple[StreamSource, RunningSession]:
-        settings = dataclasses.replace(
-            self._settings, levels=True, estimates="estimate" in query.wanted
-        )
-        if query.channel is not None:
-            settings = dataclasses.replace(settings, channel=query.channel, split_channels=False)
-        if query.speakers:
-            count: int | Literal["auto"] = (
-                int(query.speakers) if query.speakers.isdigit() else "auto"
-            )
-            settings = dataclasses.replace(settings, speakers=count)
-        check_format(query.rate, query.channels, settings.channel)
-        source = StreamSource(name, query, self._limits.idle_seconds, self._server.metrics)
-        try:
-            session = RunningSession(
-                source,
-                self._engine,
-                settings,
-                sinks=[WebsocketSink(self._server, name, sender)],
-                recording=self._recording,
-                pacing=_SharedPacing(*self._turns),
-                recognizer=min(self._recognizers, key=lambda each: each.streams, default=None),
-                paused=name in self._paused_names,
-            )
-        except AffectError as error:
-            self.failure = str(error)
-            log.error(self.failure)
-            raise
-        if session.is_paused:
-            self._paused_names.remove(name)
-        return source, session
+
+class _Stream:
+    """`is_paused` is kept here too, so that a pause outlives the worker."""
+
+    def __init__(self, server: Server, name: str, sender: Viewer) -> None:
+        self.name, self.sender, self.session, self.is_paused = name, sender, "", False
+        self._server = server
+
+    def publish(self, note: link.Events) -> None:
+        if note.messages:
+            self.session = note.messages[0].session
+            self._server.publish(self.name, note.messages, self.sender)
+        for message in note.messages:
+            if message.type == "status":
+                self.is_paused = '"paused":true' in message.text
+        if note.audio_seconds:
+            self._server.metrics.audio.inc(note.audio_seconds)
+        if note.delay is not None:
+            self._server.metrics.delay.observe(note.delay)
+
+    async def forward(self, line: Line) -> None:
+        """Until it closes: the client's answer to a close lies behind whatever else it sent."""
+        with suppress(ConnectionClosed):
+            async for message in self.sender.connection:
+                if isinstance(message, bytes):
+                    line.send_audio(message)
+                else:
+                    try:
+                        control = parse(message, (Flush, End, Mark, Pause, Resume, Transcribe))
+                        line.finish("finished") if isinstance(control, End) else line.say(control)
+                    except AffectError as error:
+                        line.say(error_event(error))
+                if not line.has_room.is_set():
+                    await line.has_room.wait()
+        line.finish("disconnected")

@@ -1,4 +1,4 @@
-"""Where events can go: standard output and Lab Streaming Layer."""
+"""Where events can go: JSON Lines, tables, Lab Streaming Layer and OSC."""
 
 import lazy_loader
 

@@ -36,3 +36,12 @@ def iso(utc: float) -> str:
 
 def parse_iso(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
+
+
+def clock(seconds: float) -> str:
+    minutes, second = divmod(int(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+        if minutes >= 60
+        else f"{minutes:02}:{second:02}"
+    )

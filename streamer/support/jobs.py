@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -38,7 +39,10 @@ def map_in_parallel(
             from joblib import Parallel, delayed
 
             parallel = Parallel(
-                workers, return_as="generator", initializer=_install, initargs=(function,)
+                workers,
+                return_as="generator",
+                initializer=_install,
+                initargs=(function, os.getpid()),
             )
             yield from parallel(delayed(_call)(task) for task in tasks[done:])
             return
@@ -58,8 +62,17 @@ def stop_workers() -> None:
         worker.join(3)
 
 
-def _install(function: Callable[[Any], Any]) -> None:
+def _die_with(parent: int) -> None:
+    """Or after a `kill -9` the workers would go on recording, beside the run that resumes."""
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    os._exit(1)
+
+
+def _install(function: Callable[[Any], Any], parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     _installed[:] = [function]
 
 

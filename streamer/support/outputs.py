@@ -1,9 +1,11 @@
 """Writing a result without harm to what was there before."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -60,3 +62,17 @@ def _copy_out(staged: Path, path: Path) -> None:
 def owner_only(path: str, flags: int) -> int:
     """An `opener` whose new files only their owner can read."""
     return os.open(path, flags, 0o600)
+
+
+def safe_name(source: str) -> str:
+    """The last part of a source's name, without its suffix, as any file system takes it."""
+    stem = re.sub(r"\.\w{1,5}$", "", re.split(r"[/\\]", source)[-1])
+    plain = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", stem))
+    return plain.encode()[:120].decode(errors="ignore").strip("._-") or "session"
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """How to get to a file from a folder, past any symbolic links; absolute across drives."""
+    path, folder = path.resolve(), folder.resolve()
+    found = Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path
+    return os.fsencode(found.as_posix()).decode(errors="replace")

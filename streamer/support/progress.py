@@ -25,6 +25,8 @@ def show_messages(*loggers: str) -> None:
     """Print what these packages log, as plain lines."""
     handler = logging.StreamHandler()
     handler.setFormatter(PrintableFormatter())
+    if sys.stderr.isatty():
+        handler.terminator = "\x1b[K\n"  # it may have been written over a line of progress
     logging.raiseExceptions = False  # the terminal may be gone
     for logger in map(logging.getLogger, loggers):
         logger.addHandler(handler)

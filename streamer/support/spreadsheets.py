@@ -6,16 +6,20 @@ from collections.abc import Iterable
 from typing import TextIO
 
 
-def _cell(value: object) -> object:
-    is_formula = isinstance(value, str) and value.lstrip()[:1] in ("=", "+", "-", "@")
-    return f"'{value}" if is_formula else value
+def _is_formula(text: str) -> bool:
+    return text.lstrip()[:1] in ("=", "+", "-", "@")
 
 
-def write_csv(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
+def unguarded(cell: str) -> str:
+    """As it was before `write_csv`."""
+    return cell[1:] if cell[:1] == "'" and _is_formula(cell[1:]) else cell
+
+
+def write_csv(file: TextIO, rows: Iterable[Iterable[object]], delimiter: str = ",") -> None:
     """None becomes an empty cell."""
-    writer = csv.writer(file, lineterminator="\n")
+    writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
     for row in rows:
-        writer.writerow(map(_cell, row))
+        writer.writerow([f"'{c}" if isinstance(c, str) and _is_formula(c) else c for c in row])
 
 
 def number_row(name: str, values: list[float]) -> str:

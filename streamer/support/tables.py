@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import webencodings
 
 from streamer.errors import AffectError
+from streamer.support.spreadsheets import unguarded
 
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 20
@@ -53,10 +55,17 @@ class Row(NamedTuple):
         return value
 
 
-def read_table(
-    path: Path, is_header: Callable[[list[str]], bool], needed: str
-) -> tuple[list[str], list[Row]]:
-    """The column names and the rows below the first row that `is_header` accepts."""
+class Table(NamedTuple):
+    """`header` has the names in lower case, and `titles` as they were written."""
+
+    header: list[str]
+    rows: list[Row]
+    titles: list[str]
+    delimiter: str
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, or what a byte order mark says, with all line ends alike."""
     try:
         text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
     except OSError as error:
@@ -64,23 +73,42 @@ def read_table(
     except UnicodeDecodeError as error:
         row = error.object[: error.start].count(b"\n") + 1
         raise AffectError(
-            f"{path}, row {row}: this is not UTF-8 text. Save it as 'CSV UTF-8'.",
+            f"{path}, row {row}: this is not UTF-8 text. Save it as UTF-8 ('CSV UTF-8' in Excel).",
             "bad_table",
         ) from error
+    return io.StringIO(text, newline=None).read()
 
-    lines = io.StringIO(text, newline=None).readlines()
+
+def read_table(path: Path, is_header: Callable[[list[str]], bool], needed: str) -> Table:
+    """What lies below the first row that `is_header` accepts."""
+    lines = io.StringIO(read_text(path)).readlines()
     try:
         for skipped, line in enumerate(lines[:_TITLE_ROWS]):
             readings = {mark: next(_split([line], mark), []) for mark in _DELIMITERS}
             for mark in sorted(readings, key=lambda mark: -len(readings[mark])):
-                header = [name.strip().lower() for name in readings[mark]]
-                if is_header(header):
-                    return header, _rows(path, header, lines, skipped + 1, mark)
+                titles = [name.strip() for name in readings[mark]]
+                if is_header(header := [name.lower() for name in titles]):
+                    rows = _rows(path, header, lines, skipped + 1, mark)
+                    return Table(header, rows, titles, mark)
     except csv.Error as error:
         raise AffectError(
             f"{path}: this is not a readable table ({error}).", "bad_table"
         ) from error
     raise AffectError(f"{path}: no header row was found. It needs {needed}.", "bad_table")
+
+
+def locate(name: str, table: Path) -> Path:
+    """The file that a table names: beside the table or, failing that, in the working folder.
+
+    A table written on Windows or macOS may spell a name otherwise than the disk does.
+    """
+    spelled = name.replace("\\", "/")
+    forms = [spelled, unicodedata.normalize("NFC", spelled), unicodedata.normalize("NFD", spelled)]
+    if drive := re.match(r"[a-zA-Z]:/(.*)", spelled):  # the files have moved, with their table
+        parts = drive[1].split("/")
+        forms += ["/".join(parts[first:]) for first in range(len(parts))]
+    candidates = [table.parent / os.path.expanduser(form) for form in forms] + [Path(spelled)]
+    return next((path for path in candidates if os.path.exists(path)), candidates[0])
 
 
 def _split(lines: list[str], delimiter: str) -> Iterator[list[str]]:
@@ -94,7 +122,7 @@ def _rows(path: Path, header: list[str], lines: list[str], first: int, delimiter
         )
     rows = []
     for number, cells in enumerate(_split(lines[first:], delimiter), first + 1):
-        cells = [cell.strip() for cell in cells]
+        cells = [unguarded(cell.strip()) for cell in cells]
         row = Row(path, number, dict(zip(header, cells, strict=False)))
         if any(cells[len(header) :]):
             raise row.fault(

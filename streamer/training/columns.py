@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from streamer.errors import AffectError
+
 _CENTRES = ("mean", "avg", "average", "m", "overall", "consensus", "median")
 # Statistics, and what this product exports. Any other name beside the rating's is a rater's.
 _NOT_A_RATER = re.compile(
@@ -50,3 +52,15 @@ def rating_columns(rating: str, header: list[str]) -> RatingColumns:
         c for c, words in plain.items() if c not in centres and not set(words) & set(_CENTRES)
     ]
     return RatingColumns(own, raters, [c for c in related if c != own and c not in raters])
+
+
+def emotion_column(header: list[str]) -> str | None:
+    """The one that is named after the emotion, as ``emotion_ann`` and ``my_emotion`` are."""
+    found = rating_columns("emotion", header)
+    if not found.own and len(found.raters) > 1:
+        raise AffectError(
+            f"The emotion could be in {' or '.join(found.raters)}. Keep one, or add "
+            "emotion_consensus.",
+            "bad_table",
+        )
+    return found.own or next(iter(found.raters), None)

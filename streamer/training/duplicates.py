@@ -44,7 +44,9 @@ def _shared_spans(clips: list[Clip]) -> Iterator[tuple[int, int]]:
     by_file = defaultdict(list)
     for number, clip in enumerate(clips):
         if clip.path:
-            by_file[clip.path.resolve()].append((clip.start, min(clip.end, 1e9), number))
+            by_file[clip.path.resolve(), clip.channel].append(
+                (clip.start, min(clip.end, 1e9), number)
+            )
     for spans in by_file.values():
         running: list[tuple[float, float, int]] = []
         for start, end, number in sorted(spans):
@@ -72,7 +74,9 @@ def _copies(clips: list[Clip], raw: Floats) -> Iterator[tuple[int, int]]:
     def wave(number: int) -> Floats:
         clip = clips[number]
         assert clip.path
-        return read_clip(clip.path, None, clip.start, min(clip.end, clip.start + _COMPARED_SECONDS))
+        return read_clip(
+            clip.path, clip.channel, clip.start, min(clip.end, clip.start + _COMPARED_SECONDS)
+        )
 
     candidates = {tuple(sorted((int(a), int(nearest[a, k])))) for a, k in np.argwhere(close)}
     for a, b in sorted(candidates):

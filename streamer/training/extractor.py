@@ -53,8 +53,8 @@ class Extractor:
     def of_samples(self, samples: Floats) -> Floats:
         return self.features.extract_clip(samples, self._encoder)[0]
 
-    def of_voice(self, path: Path, start: float, end: float) -> Floats:
-        blocks = signal_blocks(path, self.channel, start, end, self.track)
+    def of_voice(self, path: Path, channel: int | None, start: float, end: float) -> Floats:
+        blocks = signal_blocks(path, channel, start, end, self.track)
         head = list(itertools.islice(blocks, _TRIMMED_BLOCKS))
         if len(head) < _TRIMMED_BLOCKS:
             return self.of_samples(np.concatenate(head))
@@ -67,8 +67,8 @@ class Extractor:
         speech.finish()
         return self.features.extract(speech)
 
-    def transcribe(self, path: Path, start: float, end: float) -> str:
-        samples = read_clip(path, self.channel, start, end, self.track)
+    def transcribe(self, path: Path, channel: int | None, start: float, end: float) -> str:
+        samples = read_clip(path, channel, start, end, self.track)
         return DirectTranscriber(self._recognizers).text_of(samples)
 
     def check(self, clip: Clip) -> None:
@@ -87,17 +87,19 @@ class Extractor:
 
     def __call__(self, clip: Clip, cached: bool = False) -> Floats:
         raw = np.full(self.features.raw_width, np.nan, np.float32)
-        path, span = clip.path, (clip.start, clip.end)
+        channel = clip.channel if self.channel is None else self.channel
+        path, span = clip.path, (channel, clip.start, clip.end)
 
         def recall(kind: object, compute: Callable[[], bytes]) -> bytes:
             return (
-                recalled((kind, self.channel, self.track, span, stamp(path)), compute)
+                recalled((kind, self.track, span, stamp(path)), compute)
                 if cached and path
                 else compute()
             )
 
         if path and self.features.name != "text":
-            kind = self.features.margins, "encoder" in self.features and stamp(self.encoder_path)
+            encoder = "encoder" in self.features and stamp(self.encoder_path)
+            kind = self.features.margins, self.features.edition.format, encoder
             raw = np.frombuffer(
                 recall(kind, lambda: self.of_voice(path, *span).tobytes()), np.float32
             )

@@ -24,13 +24,18 @@ _WIDE = 400  # columns, from which they are projected down
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """`fixed` gives a target its (gamma times the total variance, cost), in place of the search."""
+    """`fixed` gives a target its (gamma times the total variance, cost), in place of the search.
+
+    `emphasis` multiplies the standardised columns of some feature sets.
+    """
 
     kernel: Kernel = "rbf"
     select: bool = False
     jobs: int | None = None
     components: int = 256
     max_support: int = 3000
+    min_clips: int = MIN_CLIPS
+    emphasis: dict[str, float] | None = None
     fixed: dict[Target, tuple[float, float]] | None = None
 
 
@@ -44,18 +49,27 @@ def fit_model(
 ) -> Model:
     """Everything, the grid search included, sees these rows only."""
     model = Model(
-        ModelInfo(name="custom", features=features.name, margins=features.margins, heads={}), {}
+        ModelInfo(
+            format=features.edition.format,
+            name="custom",
+            features=features.name,
+            margins=features.margins,
+            heads={},
+        ),
+        {},
     )
     bases = fit_bases(features, raw)
     model.arrays |= {f"basis.{name}": basis for name, basis in bases.items()}
     model.arrays |= fit_scaling(features.project(raw, bases))
     model.arrays["scale"] /= features.emphasis
+    for name, factor in (recipe.emphasis or {}).items():
+        model.arrays["scale"][features.spans[name]] /= factor
     points = model.embed(raw)
     weights = np.ones(len(raw)) if weights is None else weights
 
     def problem_of(target: Target) -> tuple[Problem, list[str]]:
         rows = np.flatnonzero(is_known(targets[target]))
-        values, labels = _checked(target, targets[target][rows])
+        values, labels = checked(target, targets[target][rows], recipe.min_clips)
         return Problem(points[rows], values, speakers[rows], weights[rows], len(labels)), labels
 
     if recipe.select:
@@ -72,7 +86,7 @@ def fit_model(
     points = at_half_precision(model.embed(raw))
 
     heads = Parallel(recipe.jobs or cores(), prefer="threads")(  # libsvm frees the GIL
-        delayed(_fit_head)(*problem_of(target), recipe, target) for target in targets
+        delayed(fit_head)(*problem_of(target), recipe, target) for target in targets
     )
     for target, (head, own_weights, intercept) in zip(targets, heads, strict=True):
         model.info.heads[target] = head
@@ -90,10 +104,10 @@ def neutral_odds(model: Model, neutral: Floats) -> Floats:
     return np.log(softmax(model.outputs(neutral)["emotion"]) + 1e-4).mean(axis=0)
 
 
-def _checked(target: Target, values: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    if len(values) < MIN_CLIPS:
+def checked(target: Target, values: np.ndarray, least: int) -> tuple[np.ndarray, list[str]]:
+    if len(values) < least:
         raise AffectError(
-            f"Training needs {MIN_CLIPS} clips with {target} or more, and has {len(values)}."
+            f"Training needs {least} clips with {target} or more, and has {len(values)}."
         )
     labels, numbers = np.unique(values, return_inverse=True)
     if len(labels) < 2:
@@ -116,7 +130,7 @@ def _sample(problem: Problem) -> Problem:
     return problem.subset(np.unique(np.concatenate([order[:_SEARCH_CLIPS], *each_class])))
 
 
-def _fit_head(
+def fit_head(
     problem: Problem, labels: list[str], recipe: Recipe, target: Target
 ) -> tuple[Head, Floats, Floats]:
     sample = _sample(problem)

@@ -1,9 +1,7 @@
 """Reading a corpus from its manifest."""
 
 import math
-import os
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,9 +9,10 @@ import numpy as np
 
 from streamer.errors import AffectError
 from streamer.scoring.model import RATINGS, Target
-from streamer.support.scales import Scale, Scales, find_scales
-from streamer.support.tables import NO_VALUE, Row, read_table
+from streamer.support.scales import Scale, Scales, find_scales, parse_scales
+from streamer.support.tables import NO_VALUE, Row, locate, read_table
 from streamer.training.columns import rating_columns
+from streamer.training.exported import SPLIT_CHANNEL, is_exported, users_part
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class Clip:
     end: float = math.inf
     text: str | None = None
     place: str = ""
+    channel: int | None = None
 
 
 @dataclass
@@ -66,15 +66,19 @@ def is_known(values: np.ndarray) -> np.ndarray:
 
 
 def read_manifest(path: Path, scale: Scales | None = None) -> Corpus:
-    header, rows = read_table(
+    header, rows, *_ = read_table(
         path,
-        lambda names: "path" in names or ("text" in names and len(names) > 1),
+        lambda names: "path" in names or ("text" in names and len(names) > 1) or is_exported(names),
         "the column path, and any of speaker, valence, arousal, emotion, text, start and end",
     )
+    notes = []
+    if is_exported(header):
+        header, rows = users_part(header, rows)
+        notes.append("This table was exported, so its own scores are left out.")
     if not any(row.text("text") for row in rows):  # an empty column is no transcript
         for row in rows:
             row.cells.pop("text", None)
-    corpus = Corpus([_clip(row, path.parent) for row in rows], _speakers(rows), {})
+    corpus = Corpus([_clip(row) for row in rows], _speakers(rows), {}, notes=notes)
     if not rows[0].text("speaker"):
         corpus.notes.append("With no speaker column, each file counts as its own speaker.")
 
@@ -87,6 +91,7 @@ def read_manifest(path: Path, scale: Scales | None = None) -> Corpus:
         for name, each in columns.items()
     }
     ratings = {name: values for name, values in tables.items() if not np.isnan(values).all()}
+    scale = scale or _stated_scale(rows)
     scales = scale or find_scales(rows, {str(name): v for name, v in ratings.items()}, "--scale")
     for name, values in ratings.items():
         _add_rating(corpus, name, scales[name].normalise(values), rows, scales[name])
@@ -107,26 +112,23 @@ def read_manifest(path: Path, scale: Scales | None = None) -> Corpus:
     return corpus
 
 
-def _clip(row: Row, folder: Path) -> Clip:
+def _stated_scale(rows: list[Row]) -> Scales | None:
+    """A column `scale` that says ``1 to 9`` throughout, as the report's rating mode writes it."""
+    stated = {row.text("scale") for row in rows}
+    ends = re.fullmatch(r"(-?\d+) to (\d+)", stated.pop())
+    return parse_scales(f"{ends[1]}:{ends[2]}") if ends and not stated else None
+
+
+def _clip(row: Row) -> Clip:
     if not row.text("path") and ("path" in row.cells or "text" not in row.cells):
         raise row.fault("the path is empty.")
     start, end = row.number("start"), row.number("end")
     start, end = 0.0 if math.isnan(start) else start, math.inf if math.isnan(end) else end
     if not 0 <= start < end:
         raise row.fault("start and end are seconds from 0, with the end after the start.")
-    path = _locate(row.text("path"), folder) if row.text("path") else None
-    return Clip(path, start, end, row.cells.get("text"), row.place)
-
-
-def _locate(name: str, folder: Path) -> Path:
-    """A manifest written on Windows or macOS may spell a name otherwise than the disk does."""
-    spelled = name.replace("\\", "/")
-    forms = [spelled, unicodedata.normalize("NFC", spelled), unicodedata.normalize("NFD", spelled)]
-    if drive := re.match(r"[a-zA-Z]:/(.*)", spelled):  # the corpus has moved, with its manifest
-        parts = drive[1].split("/")
-        forms += ["/".join(parts[first:]) for first in range(len(parts))]
-    candidates = [folder / os.path.expanduser(form) for form in forms]
-    return next((path for path in candidates if os.path.exists(path)), candidates[0])
+    path = locate(row.text("path"), row.path) if row.text("path") else None
+    channel = int(number) if (number := row.text(SPLIT_CHANNEL)).isdecimal() else None
+    return Clip(path, start, end, row.cells.get("text"), row.place, channel)
 
 
 def _speakers(rows: list[Row]) -> np.ndarray:

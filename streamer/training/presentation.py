@@ -9,11 +9,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from streamer.scoring.model import RATINGS
+from streamer.scoring.model import RATINGS, Target
 from streamer.support.outputs import writing
 from streamer.support.progress import printable
 from streamer.training.evaluation import Predictions, paired
 from streamer.training.manifest import Corpus
+from streamer.training.trial import Verdict
 
 
 def _figure(scores: dict[str, Any], name: str, form: str = ".3f") -> str:
@@ -55,6 +56,27 @@ def print_tables(result: dict[str, Any]) -> None:
             if sum(row):
                 confusion.add_row(Text(label), *map(str, row), f"{row[index] / sum(row):.1%}")
         console.print(confusion)
+
+
+def print_verdicts(verdicts: dict[Target, Verdict | None], *, by_speaker: bool) -> None:
+    print(f"On held-out {'speakers' if by_speaker else 'clips of the one speaker'}:")
+    for target, verdict in verdicts.items():
+        if verdict is None:
+            print(f"  {target}: too few ratings to hold any out.")
+            continue
+        new, default = (
+            ", ".join(f"{k} {'-' if np.isnan(v) else f'{v:.3f}'}" for k, v in figures.items())
+            for figures in (verdict.new, verdict.default)
+        )
+        print(f"  {target}, {verdict.clips} clips: new model {new}; default model {default}")
+    better = [target for target, verdict in verdicts.items() if verdict and verdict.is_better]
+    if better:
+        print(f"The new model is better than the default for {' and '.join(better)}.")
+    if others := [target for target in verdicts if target not in better]:
+        print(
+            f"The new model is no better than the default for {' or '.join(others)}, "
+            "as far as these clips can show."
+        )
 
 
 def save_plots(

@@ -31,7 +31,7 @@ class Lexicon:
     """Valence and arousal per word, on -1 to 1."""
 
     def __init__(self, path: Path, language: str = "en", scale: Scales | None = None) -> None:
-        header, rows = read_table(
+        header, rows, *_ = read_table(
             path, lambda names: len(_columns(names)) == 3, "the columns word, valence and arousal"
         )
         word, *rated = _columns(header)

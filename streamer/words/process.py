@@ -5,6 +5,7 @@ import multiprocessing
 import queue
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -51,12 +52,13 @@ def _work(pipe: Connection, choice: WordChoice) -> None:
 class RecognizerProcess:
     """Serves any number of streams, and is started again after a failure.
 
-    `choice` is what it runs, which changes if an optional part does not load.
+    `choice` is what it runs, which changes if an optional part does not load. `worked` counts the
+    seconds that it has spent on requests.
     """
 
     def __init__(self, choice: WordChoice) -> None:
         self.choice = choice
-        self.streams = 0
+        self.worked = 0.0
         self._requests: queue.SimpleQueue[tuple[ProcessTranscriber, Request | None] | None] = (
             queue.SimpleQueue()
         )
@@ -70,7 +72,6 @@ class RecognizerProcess:
 
     def transcriber(self, on_words: Callable[[], object] = lambda: None) -> "ProcessTranscriber":
         """`on_words` is called, in another thread, when an utterance's final words are in."""
-        self.streams += 1
         return ProcessTranscriber(self, next(self._keys), on_words)
 
     def submit(self, sender: "ProcessTranscriber", request: Request | None) -> None:
@@ -148,6 +149,7 @@ class RecognizerProcess:
         # A process that hangs does not read, and a long request would wait in the pipe for good.
         watchdog = threading.Timer(STALL_SECONDS + audio_seconds / 4, self._process.kill)
         watchdog.start()
+        began = time.monotonic()
         try:
             self._pipe.send((stream, request))
             results: list[Transcript] = self._pipe.recv()
@@ -156,6 +158,7 @@ class RecognizerProcess:
             return None
         finally:
             watchdog.cancel()
+            self.worked += time.monotonic() - began
         return results
 
 
@@ -196,7 +199,6 @@ class ProcessTranscriber:
         return [self._checked(self._ready.popleft()) for _ in range(len(self._ready))]
 
     def close(self) -> None:
-        self._process.streams -= 1
         self._process.submit(self, None)
 
     def deliver(self, transcripts: list[Transcript], samples: int) -> None:

@@ -1,8 +1,8 @@
 """Pitch against a laryngograph, and segmentation against marked turns."""
 
+from functools import cache
+
 import numpy as np
-import soundfile
-import soxr
 from scipy import signal
 
 from recipe import augment, corpora
@@ -17,40 +17,56 @@ from streamer.voice.vad.segmenter import VadSegmenter
 from tests.rigs import ROOT
 
 
-def our_pitch(samples, times):
-    tracker = PitchTracker()
+def our_pitch(samples, times, **options):
+    tracker = PitchTracker(**options)
     pieces = [tracker.push(piece) for piece in np.array_split(samples, len(samples) // 1600)]
     pitch = np.concatenate([*pieces, tracker.finish()])
     return pitch[np.minimum(np.round(times * 100).astype(int), len(pitch) - 1)]
 
 
-def _hum(count, rng):
-    return sum(np.sin(2 * np.pi * 50 * h * np.arange(count) / 20000 + h) / h for h in range(1, 6))
+def _hum(mains):
+    def make(count, _rng):
+        phase = 2 * np.pi * mains * np.arange(count) / 16000
+        return sum(np.sin(h * phase + h) / h for h in range(1, 6))
+
+    return make
 
 
-NOISES = {
-    "clean": (lambda count, rng: rng.standard_normal(count), np.inf),
-    "white noise, 0 dB": (lambda count, rng: rng.standard_normal(count), 0),
-    "rumble, 6 dB": (
-        lambda count, rng: signal.lfilter([1], [1, -0.99], rng.standard_normal(count)),
-        6,
+def _noisy(make_noise, snr):
+    def change(samples, rng, _data):
+        noise = make_noise(len(samples), rng)
+        return samples + noise * samples.std() / noise.std() * 10 ** (-snr / 20)
+
+    return change
+
+
+@cache
+def unseen_rooms(data):
+    paths = find_audio([data / "rooms"])
+    return [read_clip(path) for path in paths if path.stem not in augment.TRAINING_ROOMS]
+
+
+CONDITIONS = {
+    "clean": lambda samples, *_: samples,
+    "white noise, 0 dB": _noisy(lambda count, rng: rng.standard_normal(count), 0),
+    "rumble, 6 dB": _noisy(
+        lambda count, rng: signal.lfilter([1], [1, -0.99], rng.standard_normal(count)), 6
     ),
-    "mains hum, 6 dB": (_hum, 6),
+    "50 Hz hum, 6 dB": _noisy(_hum(50), 6),
+    "60 Hz hum, 6 dB": _noisy(_hum(60), 6),
+    "unseen room": lambda samples, rng, data: augment.in_room(
+        samples, unseen_rooms(data)[rng.integers(2)]
+    ),
 }
 
 
-def frame_error(files, tracker, condition):
-    """The share of frames with the wrong voicing, or a pitch over 20% off."""
-    make_noise, snr = NOISES[condition]
+def frame_error(data, speaker, tracker, condition):
+    """The share of frames with the wrong voicing, or a pitch over 20% off. FDA has rl and sb."""
     rng, wrong = np.random.default_rng(0), []
-    for path in files:
-        samples, rate = soundfile.read(path)
-        noise = make_noise(len(samples), rng)
-        samples += noise * samples.std() / noise.std() * 10 ** (-snr / 20)
-        truth = np.loadtxt(path.with_suffix(".f0ref"))
-        found = tracker(
-            soxr.resample(samples, rate, 16000).astype(np.float32), np.arange(len(truth)) * 0.015
-        )
+    for path in sorted(data.glob(f"pitch-fda/{speaker}*.f0ref")):
+        (audio,) = (each for each in path.parent.glob(f"{path.stem}.*") if each != path)
+        samples, truth = CONDITIONS[condition](read_clip(audio), rng, data), np.loadtxt(path)
+        found = tracker(samples.astype(np.float32), np.arange(len(truth)) * 0.015)
         wrong.append(np.abs(found - truth) > 0.2 * truth)
     return float(np.concatenate(wrong).mean())
 

@@ -7,7 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from streamer.support.timebase import Floats
 from streamer.voice.features.speech import Speech
-from streamer.voice.frames.pitch import CEILING_HZ, FLOOR_HZ, PitchTracker
+from streamer.voice.frames.candidates import CEILING_HZ, FLOOR_HZ
+from streamer.voice.frames.pitch import PitchTracker
 
 _JUMP_OCTAVES = 0.7
 _NEIGHBOUR_FRAMES = 10  # across a longer break, an octave may be real
@@ -39,8 +40,8 @@ def _second_pass(speech: Speech) -> Floats:
         return first
     low, high = np.percentile(first[first > 0], (35, 65))
     floor = max(FLOOR_HZ, 0.72 * low - 10)
-    tracker = PitchTracker(floor, min(CEILING_HZ, 1.9 * high + 10))
-    return np.concatenate((tracker.push(speech.samples), tracker.finish()))
+    ceiling = min(CEILING_HZ, 1.9 * high + 10)
+    return PitchTracker(floor, ceiling, speech.edition.likelihood).whole(speech.samples)
 
 
 def repair_octave_jumps(octaves: Floats, frames: np.ndarray) -> Floats:

@@ -38,7 +38,7 @@ def extract(speech: Speech) -> Floats:
     is_voiced = voiced[:, 0] > 0
     voiced[:, 0] = semitones(voiced[:, 0])
     spectral = speech.frames[:, [COLUMN[name] for name in _SPECTRAL]]
-    spectral[:, 0] = energy - 10 * np.log10(np.mean(10 ** (energy[energy > ACTIVE_DB] / 10)))
+    spectral[:, 0] = energy - speech.mean_level()
     parts = []
     for contours, used in ((voiced, is_voiced), (spectral, energy > ACTIVE_DB)):
         parts += [

@@ -15,14 +15,16 @@ COLUMNS = (
     "moments_voiced_frames",
     "moments_speech_frames",
 )
-_PEAK_DB = 70  # keeps intensity positive, which a coefficient of variation needs
+_REFERENCE_DB = 70  # keeps intensity positive, which a coefficient of variation needs
 
 
 def extract(speech: Speech) -> Floats:
     log_pitch, intensity = clean_contours(speech)
+    if not speech.edition.intensity_from_peak:
+        intensity = intensity - speech.mean_level()
     voiced = log_pitch[~np.isnan(log_pitch)]
     return np.array(
-        [*describe(voiced), *describe(intensity + _PEAK_DB), len(voiced), len(intensity)],
+        [*describe(voiced), *describe(intensity + _REFERENCE_DB), len(voiced), len(intensity)],
         np.float32,
     )
 

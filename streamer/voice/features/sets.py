@@ -9,6 +9,7 @@ import numpy as np
 from streamer.errors import AffectError
 from streamer.support.timebase import RATE, Floats
 from streamer.voice.features import curves, encoder, gamma, hm, moments
+from streamer.voice.features.editions import CURRENT, Edition
 from streamer.voice.features.speech import Speech, speech_span
 from streamer.voice.frames.tracker import COLUMNS as FRAME_COLUMNS
 
@@ -91,10 +92,13 @@ def _named(name: str) -> FeatureSet:
 class Features:
     """Feature sets joined with ``+``, such as ``gamma+contour3``.
 
-    `margins` replaces the margins of some sets, with those that a model was trained on.
+    `margins` and `edition` are for measuring just as a model's training did.
     """
 
-    def __init__(self, names: str, margins: dict[str, float] | None = None) -> None:
+    def __init__(
+        self, names: str, margins: dict[str, float] | None = None, edition: Edition = CURRENT
+    ) -> None:
+        self.edition = edition
         self.sets = [
             _named(name) for name in dict.fromkeys(names.lower().replace(" ", "").split("+"))
         ]
@@ -118,7 +122,9 @@ class Features:
 
     def begin(self, network: encoder.Encoder | None) -> Speech:
         """For speech that comes in pieces, and is then given to `extract`."""
-        return Speech(network, keep_samples=any(item.reads_samples for item in self.sets))
+        return Speech(
+            network, self.edition, keep_samples=any(item.reads_samples for item in self.sets)
+        )
 
     def extract(self, speech: Speech) -> Floats:
         """The raw vector: curves not yet projected, and NaN for what is not known."""
@@ -135,6 +141,7 @@ class Features:
             margin: Speech.of(
                 samples[speech_span(samples, round(margin * RATE))],
                 network if self.margins.get("encoder") == margin else None,
+                self.edition,
                 framed=margin in framed,
             )
             for margin in set(self.margins.values())

@@ -7,6 +7,7 @@ import numpy as np
 from streamer.support.chunks import Chunks
 from streamer.support.compiling import compiled
 from streamer.support.timebase import HOP, RATE, Floats
+from streamer.voice.features.editions import CURRENT, Edition
 from streamer.voice.features.encoder import Encoder, EncoderPool
 from streamer.voice.frames.tracker import COLUMN, COLUMNS, FrameTracker
 
@@ -42,10 +43,16 @@ class Speech:
     """
 
     def __init__(
-        self, encoder: Encoder | None = None, *, framed: bool = True, keep_samples: bool = True
+        self,
+        encoder: Encoder | None = None,
+        edition: Edition = CURRENT,
+        *,
+        framed: bool = True,
+        keep_samples: bool = True,
     ) -> None:
+        self.edition = edition
         self._keep_samples = keep_samples
-        self._tracker = FrameTracker() if framed else None
+        self._tracker = FrameTracker(edition.likelihood) if framed else None
         self.pool = EncoderPool(encoder) if encoder else None
         self._rows = Chunks([np.zeros((0, len(COLUMNS)), np.float32)])
         self._samples = Chunks()
@@ -53,9 +60,16 @@ class Speech:
         self.length = 0
 
     @classmethod
-    def of(cls, samples: Floats, encoder: Encoder | None = None, *, framed: bool = True) -> Self:
+    def of(
+        cls,
+        samples: Floats,
+        encoder: Encoder | None = None,
+        edition: Edition = CURRENT,
+        *,
+        framed: bool = True,
+    ) -> Self:
         """Measured all at once."""
-        speech = cls(encoder, framed=framed)
+        speech = cls(encoder, edition, framed=framed)
         speech.extend(samples)
         speech.finish()
         return speech
@@ -91,6 +105,11 @@ class Speech:
         """Frame energy in dB below the loudest frame, down to -60: free of the input gain."""
         energy = self.contour("energy")
         return np.maximum(energy - energy.max(), -60)
+
+    def mean_level(self) -> float:
+        """Of the frames that are not pauses, in dB below the loudest."""
+        energy = self.relative_energy()
+        return float(10 * np.log10(np.mean(10 ** (energy[energy > ACTIVE_DB] / 10))))
 
     def encoded(self) -> Floats:
         if self.pool is None:

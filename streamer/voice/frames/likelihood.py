@@ -1,85 +1,83 @@
-"""How well a harmonic model explains each frame (paper 1, section 2.3.1)."""
+"""How likely each pitch is: harmonic combs, weighed by a small network that knows noise and hum."""
+
+from functools import cache
 
 import numpy as np
 
 from streamer.support.compiling import compiled
-from streamer.support.timebase import RATE, Floats
+from streamer.support.locations import MODELS
+from streamer.support.onnx import Network
+from streamer.support.timebase import Floats
+from streamer.voice.frames.candidates import BINS, CEILING_HZ, DELAY, FLOOR_HZ, candidates_between
 
-WINDOW = 640  # two periods of the lowest voice
-FFT_SIZE = 1024
-BIN_HZ = RATE / FFT_SIZE
-BINS = 144  # up to 2.25 kHz; higher harmonics drown in noise first
-MAX_HARMONICS = 10
+NETWORK_FILE = MODELS / "pitch/likelihood.onnx"
+GRID = candidates_between(FLOOR_HZ, CEILING_HZ)
+COMBS, MEMORY = 2, 64
 
-_COARSE_HZ = 750  # above this, the candidates lie further apart than the bins
-_UNKNOWN_DB = 1.5  # until the background is known, a sound must be plainly periodic
-_LOBE_BINS = 1.5 * FFT_SIZE / WINDOW  # a sinusoid's power over the height of its peak
-_COST_PER_HARMONIC = 0.04  # without it, half the true pitch fits at least as well
-_FREQUENCIES = np.arange(BINS) * BIN_HZ
-_EMPHASIS = (
-    _FREQUENCIES**4 / (_FREQUENCIES**4 + 100.0**4) / (1 + (_FREQUENCIES / 700) ** 2)
-).astype(np.float32)
+_NATS = 0.2  # what a nat is worth beside the costs of the HMM
+_UNVOICED_BIAS = 0.5
+_DEPTH = 16.0  # nats below the peak that still count: 70 dB
+_PEAK_FALL = 0.005  # nats a frame: 2 dB a second
+_RISE, _FALL = 0.005, 0.1  # how fast the background follows a bin
+
+
+@cache
+def _network() -> Network:
+    return Network(NETWORK_FILE)
+
+
+class Levels:
+    """The network's input: log spectra below the recent peak, and the long one's background."""
+
+    def __init__(self) -> None:
+        self._frames = 0
+        self._peak = np.full(1, -np.inf, np.float32)
+        self._background = np.zeros(BINS, np.float32)
+
+    def push(self, long: Floats, short: Floats) -> Floats:
+        first, self._frames = self._frames, self._frames + len(long)
+        logs = np.log(np.hstack((long, short)) + np.float32(1e-20))
+        return _relative(logs, logs[:, 4:BINS].max(axis=1), first, self._peak, self._background)
 
 
 @compiled
-def whiten(power: Floats, background: Floats, levels: Floats) -> float:
-    """Turn down hum and rumble in `power`, in place; return its dB above the background.
-
-    `background` follows the spectrum of the quietest frames, and `levels` holds the
-    lowest and highest recent frame power. A sound is only known to be background once
-    something louder has come, so a held note is left alone.
-    """
-    for k in range(BINS):
-        power[k] *= _EMPHASIS[k]
-    total = power.sum() + 1e-30
-    if levels[1] == 0 or total < 2 * levels[0]:
-        pace = 1.0 if levels[1] == 0 else 0.5 if total < 0.3 * levels[0] else 0.1
+def _relative(
+    logs: Floats, highest: Floats, first: int, peak: Floats, background: Floats
+) -> Floats:
+    width = logs.shape[1]
+    levels = np.empty((len(logs), width + BINS), np.float32)
+    for row in range(len(logs)):
+        top = peak[0] = max(highest[row], peak[0] - _PEAK_FALL) if first + row else highest[row]
+        least, frame, out = top - np.float32(_DEPTH), logs[row], levels[row]
+        for k in range(width):
+            out[k] = max(frame[k], least) - top
+        settling = 1 / max(1, first + row - 1)  # the first two windows are partly padding
+        rise, fall = np.float32(max(_RISE, settling**2)), np.float32(max(_FALL, settling))
+        out = levels[row, width:]
         for k in range(BINS):
-            background[k] += pace * (power[k] - background[k])
-        levels[0] = background.sum() + 1e-30
-    else:
-        levels[0] = 1.005 * levels[0] + 1e-6 * total
-    levels[1] = max(total, 0.995 * levels[1])
-    if levels[1] < 4 * levels[0]:
-        return _UNKNOWN_DB
-    flat = (4 * levels[0] + 0.01 * levels[1]) / BINS
-    for k in range(BINS):
-        power[k] /= max(1.0, background[k] / flat)
-    return float(10 * np.log10(total / levels[0]))
+            change = frame[k] - background[k]
+            background[k] = max(background[k] + (rise if change > 0 else fall) * change, least)
+            out[k] = background[k] - top
+    return levels
 
 
-@compiled
-def explained_share(power: Floats, candidates: Floats, out: Floats) -> None:
-    """For each candidate pitch, the share of the power that its best model explains.
+class LearnedLikelihood:
+    def __init__(self, floor: float, ceiling: float) -> None:
+        first, last = np.searchsorted(GRID, (floor, ceiling))
+        self.candidates = GRID[first : last + 1]
+        self._columns = np.r_[first : first + len(self.candidates), len(GRID)]
+        self._levels = Levels()
+        self._memory = np.zeros((1, 1, MEMORY), np.float32)
+        self._earlier = np.zeros((2 * DELAY, 1, COMBS, len(GRID)), np.float32)
 
-    With Gaussian noise the likelihood rises with the explained power, which is the
-    periodogram summed over the harmonics. The number of harmonics is chosen per candidate.
-    """
-    scale = _LOBE_BINS / (power.sum() + 1e-30)
-    for index in range(len(candidates)):
-        step = candidates[index] / BIN_HZ
-        share, best = 0.0, -1.0
-        for harmonic in range(1, min(MAX_HARMONICS, int((BINS - 2) / step)) + 1):
-            k = np.uint32(harmonic * step)
-            height = power[k] + (harmonic * step - k) * (power[k + 1] - power[k])
-            if candidates[index] > _COARSE_HZ:
-                height = max(power[k], power[k + 1])
-            share += scale * height - _COST_PER_HARMONIC
-            best = max(best, share)
-        out[index] = best
-
-
-@compiled
-def refine(power: Floats, pitch: float) -> float:
-    """Move a pitch off the search grid: a weighted least-squares fit to its harmonics' peaks."""
-    moment, weight = 0.0, 0.0
-    for harmonic in range(1, min(MAX_HARMONICS, int((BINS - 3) * BIN_HZ / pitch)) + 1):
-        k = int(harmonic * pitch / BIN_HZ + 0.5)
-        k += int(np.argmax(power[k - 1 : k + 2])) - 1
-        if power[k] >= max(power[k - 1], power[k + 1]) and min(power[k - 1], power[k + 1]) > 0:
-            left, right = np.log(power[k - 1] / power[k]), np.log(power[k + 1] / power[k])
-            peak = (k + 0.5 * (left - right) / (left + right - 1e-12)) * BIN_HZ
-            if abs(peak - harmonic * pitch) < 0.04 * peak:
-                moment += power[k] * harmonic * peak
-                weight += power[k] * harmonic**2
-    return moment / weight if weight > 0 else pitch
+    def score(self, long: Floats, short: Floats) -> Floats:
+        odds, self._memory, self._earlier = _network().run(
+            levels=self._levels.push(long, short)[:, None],
+            memory=self._memory,
+            earlier=self._earlier,
+        )
+        scores = (
+            odds[:, 0] if len(self.candidates) == len(GRID) else odds[:, 0].take(self._columns, 1)
+        )
+        scores[:, -1] += _UNVOICED_BIAS
+        return scores * np.float32(_NATS)

@@ -5,7 +5,8 @@ import numpy as np
 from streamer.support.timebase import HOP, Floats
 from streamer.voice.frames import harmonics, spectral
 from streamer.voice.frames.framing import Framer
-from streamer.voice.frames.pitch import LOOK_AHEAD, PitchTracker
+from streamer.voice.frames.likelihood import LearnedLikelihood
+from streamer.voice.frames.pitch import LOOK_AHEAD, LikelihoodKind, PitchTracker
 
 COLUMNS = ("f0", "hnr", "h12", "jitter", "shimmer", *spectral.COLUMNS)
 COLUMN = {name: index for index, name in enumerate(COLUMNS)}
@@ -16,8 +17,8 @@ _MARGIN = (harmonics.WINDOW - spectral.WINDOW) // 2
 class FrameTracker:
     """Gives a row of `COLUMNS` per 10 ms; row i is centred on sample ``i * HOP``."""
 
-    def __init__(self) -> None:
-        self._pitch = PitchTracker()
+    def __init__(self, likelihood: LikelihoodKind = LearnedLikelihood) -> None:
+        self._pitch = PitchTracker(likelihood=likelihood)
         self._pending = np.zeros(harmonics.WINDOW // 2, np.float32)
 
     def push(self, samples: Floats) -> Floats:

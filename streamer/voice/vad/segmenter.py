@@ -36,7 +36,8 @@ class Step(NamedTuple):
     """What is known once the signal has reached `position`.
 
     `settled` is how far it surely belongs to the open utterance. `pausing` marks the first step
-    at which that is where the utterance will end, unless the speech goes on.
+    at which that is where the utterance will end, unless the speech goes on. No utterance can
+    close within the next `slack` samples.
     """
 
     position: int
@@ -45,6 +46,7 @@ class Step(NamedTuple):
     settled: int
     pausing: bool = False
     is_leak: bool = False
+    slack: int = 0
 
 
 class Segmenter(Protocol):
@@ -92,7 +94,11 @@ class VadSegmenter:
         self._position += STEP
         boundaries = self._boundaries(0 if is_leak else probability, level)
         pausing = 0 <= self._position - self._last_speech - HANGOVER < STEP and not self._quietest
-        return Step(self._position, level, boundaries, self._settled(), pausing, is_leak)
+        slack = self._pause
+        if self._is_open and self._start is not None:
+            closing = min(self._last_speech + self._pause, self._start + self._longest - STEP)
+            slack = closing - self._position
+        return Step(self._position, level, boundaries, self._settled(), pausing, is_leak, slack)
 
     def close(self, available: int) -> list[Boundary]:
         was_open, self._is_open = self._is_open, False

@@ -1,0 +1,133 @@
+"""The session of one file."""
+
+import io
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from streamer.analysis.backlog import Helpers
+from streamer.analysis.engine import AnyPath, Engine, default_engine
+from streamer.analysis.first_pass import find_voices
+from streamer.analysis.settings import Settings
+from streamer.audio.files import AudioFile
+from streamer.audio.inputs import STDIN, RawFormat, RawInput, open_input
+from streamer.audio.pieces import Lost, Trouble
+from streamer.capture.playback import FileSource
+from streamer.errors import AffectError
+from streamer.pipeline.session import RunningSession
+from streamer.protocol.events import Event
+from streamer.recording.format import RecordingOptions
+from streamer.segments.reading import read_segments
+from streamer.segments.spans import Span
+from streamer.sinks.sink import Collector, Sink
+from streamer.support.jobs import cores
+from streamer.support.recordings import Tags
+from streamer.voice.vad.segmenter import check_whole_length
+
+_WORTH_HELPERS = 20  # seconds of audio
+
+
+def _decoded_seconds(file: AudioFile | RawInput) -> float:
+    """A header's length can be a guess, or a promise that the file does not keep."""
+    pieces = (piece for piece in file.pieces() if not isinstance(piece, Trouble))
+    return sum(each.frames if isinstance(each, Lost) else len(each) for each in pieces) / file.rate
+
+
+@contextmanager
+def file_session(
+    path: Path,
+    engine: Engine,
+    settings: Settings,
+    sinks: Sequence[Sink],
+    *,
+    raw: RawFormat | None = None,
+    track: int | None = None,
+    recording: RecordingOptions | None = None,
+    tags: Tags | None = None,
+    spans: Sequence[Span] | None = None,
+    threads: int | None = 1,
+) -> Iterator[RunningSession]:
+    """A session that is yet to be entered. To tell speakers apart, the file is heard twice.
+
+    Without a number of `threads`, a long file uses all cores.
+    """
+    settings = engine.completed(settings)
+    if settings.whole and spans is not None:
+        raise AffectError("Give either --whole or --segments.", "usage")
+    with ExitStack() as cleanup:
+        piped = None
+        if (settings.speakers or spans) and (path == STDIN or path.is_fifo()):  # read only once
+            piped = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))
+            shutil.copyfileobj(
+                sys.stdin.buffer if path == STDIN else cleanup.enter_context(path.open("rb")), piped
+            )
+
+        def opened() -> AudioFile | RawInput:
+            if piped:
+                piped.seek(0)
+            pipe = io.FileIO(piped.fileno(), closefd=False) if piped else None
+            file = cleanup.enter_context(closing(open_input(path, raw, track, pipe)))
+            check_whole_length(file.duration or 0 if settings.whole else 0)
+            return file
+
+        seconds = _decoded_seconds(opened()) if spans else 0
+        for span in spans or ():
+            span.check(seconds)
+        has_unnamed = spans is None or any(not (s.speaker or s.is_marker) for s in spans)
+        voices = (
+            find_voices(opened(), engine, settings) if settings.speakers and has_unnamed else None
+        )
+        file, helpers = opened(), None
+        is_long = os.path.isfile(path) and (file.duration or _WORTH_HELPERS) >= _WORTH_HELPERS
+        if is_long and (count := threads or cores()) > 1:
+            pool = ThreadPoolExecutor(count, "helper")
+            cleanup.callback(pool.shutdown, cancel_futures=True)
+            helpers = Helpers(pool, count)
+        yield RunningSession(
+            FileSource(file),
+            engine,
+            settings,
+            sinks=sinks,
+            recording=recording,
+            voices=voices,
+            tags=tags,
+            spans=spans,
+            helpers=helpers,
+        )
+
+
+def analyze(
+    path: AnyPath,
+    engine: Engine | None = None,
+    settings: Settings | None = None,
+    *,
+    track: int | None = None,
+    segments: AnyPath | None = None,
+) -> Iterator[Event]:
+    """The events of an audio or video file, as fast as they can be had.
+
+    `track` counts the file's sound tracks from 0. By default the one that it marks is heard.
+    `segments` is a file of the spans to score, in place of those that the VAD finds.
+    """
+    settings, events = settings or Settings(estimates=False), Collector()
+    spans = None if segments is None else read_segments(Path(segments), Path(path))
+    with (
+        file_session(
+            Path(path),
+            engine or default_engine(),
+            settings,
+            [events],
+            track=track,
+            spans=spans,
+            threads=None,
+        ) as session,
+        session,
+    ):
+        while session.advance():
+            yield from events.take()
+    yield from events.take()

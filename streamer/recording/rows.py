@@ -1,0 +1,162 @@
+"""A session as rows of tables: one for each utterance, or for each speaker and period."""
+
+import bisect
+import itertools
+import math
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import asdict
+
+from streamer.analysis.summary import summarise
+from streamer.errors import AffectError
+from streamer.protocol.events import Course, Event, Prosody, Sound, SpeakerSummary, speaker_of
+from streamer.support.outputs import relative_path
+from streamer.support.table_files import Cells
+
+if TYPE_CHECKING:
+    from streamer.recording.reading import Session
+
+_RATINGS = ("valence", "arousal")
+_MAX_PERIODS = 1_000_000
+# Only what would be written back the same: 007 is a name.
+_WHOLE, _DECIMAL = re.compile(r"0|-?[1-9][0-9]{0,14}"), re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
+
+
+def _typed(kind: type[str | int | float], names: str) -> Cells:
+    return dict.fromkeys(names.split(), kind())
+
+
+# The columns that every table of a kind has, with a value of each one's type.
+IDENTITY_EXAMPLE = _typed(str, "source session speaker marker")
+ORIGIN_EXAMPLE = _typed(str, "version model")
+UTTERANCE_EXAMPLE = (
+    IDENTITY_EXAMPLE
+    | _typed(int, "id channel")
+    | _typed(float, "start end")
+    | _typed(str, "time end_time")
+    | _typed(float, "valence arousal")
+    | _typed(str, "emotion text words_status")
+    | _typed(float, " ".join(f"{r}_low {r}_high voice_{r} text_{r}" for r in _RATINGS))
+    | _typed(float, " ".join(Prosody.__struct_fields__))
+    | _typed(int, "pauses")
+    | _typed(str, "quality")
+    | ORIGIN_EXAMPLE
+)
+SUMMARY_EXAMPLE = (
+    IDENTITY_EXAMPLE
+    | _typed(float, "start end talk_seconds share")
+    | _typed(int, "utterances turns")
+    | _typed(float, "response_gap")
+    | _typed(int, "overlaps laughs")
+    | _typed(float, "speaking_rate pitch_range_semitones")
+    | _typed(float, " ".join(f"{r}_{p}" for r in _RATINGS for p in Course.__struct_fields__))
+    | _typed(str, "ending")
+    | ORIGIN_EXAMPLE
+)
+_TAKEN = {*UTTERANCE_EXAMPLE, *SUMMARY_EXAMPLE, "seconds", "path"}
+_TAKEN |= {f"p_{label}" for label in "anger disgust fear happiness neutral sadness".split()}
+
+
+def tag_column(name: str) -> str:
+    return f"tag_{name}" if name.lower() in _TAKEN else name
+
+
+def _tag_value(text: str) -> str | int | float | None:
+    if _WHOLE.fullmatch(text):
+        return int(text)
+    is_number = _DECIMAL.fullmatch(text) and (text[0] == "-" or repr(float(text)) == text)
+    return float(text) if is_number else text or None
+
+
+def identity(session: "Session") -> Cells:
+    start = session.header.start
+    tags = {tag_column(name): _tag_value(value) for name, value in start.tags.items()}
+    return {"source": start.source, "session": start.session, **tags}
+
+
+def origin(session: "Session") -> Cells:
+    start = session.header.start
+    return {"version": start.version, "model": start.models.get("voice")}
+
+
+def last_marker(session: "Session") -> Callable[[float], str | None]:
+    """Gives the label of the latest marker up to a time."""
+    markers = sorted(session.markers, key=lambda marker: marker.at)
+    times, labels = [each.at for each in markers], [None, *(each.label for each in markers)]
+    return lambda at: labels[bisect.bisect(times, at)]
+
+
+def utterance_rows(session: "Session", folder: Path | None = None) -> Iterator[Cells]:
+    """With the `folder` of the table, `path` leads from there to the sound, as in a manifest."""
+    named, made, marker = identity(session), origin(session), last_marker(session)
+    if folder:
+        made["path"] = relative_path(sound, folder) if (sound := session.sound_file) else ""
+    own = "id channel start end time end_time valence arousal emotion text words_status".split()
+    for each in session.utterances:
+        row = named | {"speaker": speaker_of(each), "marker": marker(each.start)}
+        row |= {name: getattr(each, name) for name in own}
+        for name in _RATINGS:
+            row[f"{name}_low"], row[f"{name}_high"] = (
+                getattr(each, f"{name}_interval") or [None] * 2
+            )
+            row[f"voice_{name}"] = getattr(each.voice, name)
+            row[f"text_{name}"] = getattr(each.text_scores, name, None)
+        row |= {f"p_{label}": share for label, share in sorted((each.emotions or {}).items())}
+        yield row | asdict(each.prosody) | {"quality": " ".join(each.quality)} | made
+
+
+class Periods(NamedTuple):
+    """Where a summary cuts a session: at its markers, and every `window` seconds after each."""
+
+    markers: bool = False
+    window: float | None = None
+
+    def edges(self, session: "Session") -> list[float]:
+        cuts = {each.at for each in session.markers if self.markers and each.at < session.duration}
+        edges = [*sorted({0.0} | cuts), session.duration]
+        if not self.window:
+            return edges
+        if session.duration / self.window > _MAX_PERIODS:
+            raise AffectError(f"That gives over {_MAX_PERIODS} windows. Make them longer.", "usage")
+        starts = [
+            round(start + number * self.window, 3)
+            for start, end in itertools.pairwise(edges)
+            for number in range(max(1, math.ceil(round((end - start) / self.window, 6))))
+        ]
+        return [*starts, session.duration]
+
+
+WHOLE = Periods()
+
+
+def summary_rows(session: "Session", periods: Periods = WHOLE) -> Iterator[Cells]:
+    """Every speaker has a row in every period. An utterance counts where it starts."""
+    named, marker = identity(session), last_marker(session)
+    made = {"ending": session.ending} | origin(session)
+    speakers = [each.speaker for each in session.summary.speakers]
+    edges = periods.edges(session)
+    inside: list[list[Event]] = [[] for _ in edges[1:]]
+    for each in [*session.utterances, *(e for e in session.events if isinstance(e, Sound))]:
+        inside[min(bisect.bisect(edges, each.start), len(inside)) - 1].append(each)
+    asked = session.header.start.settings.get("speakers")
+    for (start, end), events in zip(itertools.pairwise(edges), inside, strict=True):
+        whole = periods == WHOLE
+        summary = session.summary if whole else summarise(events, asked, with_synchrony=False)
+        found = {each.speaker: each for each in summary.speakers}
+        for name in speakers or [""]:
+            row = named | {"speaker": name or None, "marker": marker(end if whole else start)}
+            yield row | {"start": start, "end": end} | _totals(found.get(name)) | made
+
+
+def _totals(speaker: SpeakerSummary | None) -> Cells:
+    if speaker is None:
+        return _typed(float, "talk_seconds share") | _typed(int, "utterances turns overlaps laughs")
+    plain = {k: v for k, v in asdict(speaker).items() if k not in ("speaker", *_RATINGS)}
+    return plain | {
+        f"{rating}_{part}": getattr(getattr(speaker, rating), part, None)
+        for rating in _RATINGS
+        for part in Course.__struct_fields__
+    }

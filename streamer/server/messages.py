@@ -1,0 +1,50 @@
+"""Events as they are sent: encoded once, for any number of viewers."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+
+from streamer.protocol.events import Event, encode
+
+_ALWAYS = {"type", "session", "seq", "time"}
+_SCORES = {"id", "channel", "speaker", "start", "end", "end_time", "valence", "arousal", "emotion"}
+_SCORES |= {"emotions", "valence_interval", "arousal_interval", "voice", "prosody", "quality"}
+# What a watch token sees. All else could hold words, labels, tags or paths.
+_WATCHED = {
+    "session.start": {"protocol", "version", "rate", "channels", "recording"},
+    "level": {"at", "channel", "level_db", "pitch_hz", "speech"},
+    "speech.start": {"id", "start", "channel"},
+    "estimate": _SCORES,
+    "utterance": _SCORES,
+    "utterance.update": _SCORES,
+    "sound": {"kind", "start", "end", "end_time", "channel", "speaker"},
+    "alert": {"rule", "active", "at", "since", "speaker", "value"},
+    "status": {"at", "paused", "recording"},
+    "playback": {"at", "duration", "speed", "paused"},
+    "error": {"code", "retry"},
+    "session.end": {"reason", "duration", "speech", "lost", "utterances"},
+}
+_BLANK: dict[str, object] = {"source": "", "models": {}, "message": "The stream has failed."}
+WATCHED_TYPES = frozenset(_WATCHED)
+
+
+class Message(NamedTuple):
+    type: str
+    seq: int | None
+    session: str
+    text: str
+
+    @classmethod
+    def of(cls, event: Event) -> "Message":
+        return cls(event.type, getattr(event, "seq", None), event.session, encode(event).decode())
+
+
+@lru_cache(maxsize=1)
+def scores_only(message: Message) -> str:
+    """It still fits the schema. An error that is no part of a session is the viewer's own."""
+    if message.type == "error" and not message.session:
+        return message.text
+    kept, event = _ALWAYS | _WATCHED[message.type], msgspec.json.decode(message.text)
+    hidden = {"words_status": "private", "settings": {}, "tags": {}} | _BLANK
+    return encode({k: v if k in kept else hidden.get(k) for k, v in event.items()}).decode()

@@ -1,0 +1,64 @@
+"""What a server offers its streams, and what each of them chooses from that."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any
+
+from streamer.analysis.settings import Settings
+from streamer.errors import AffectError
+from streamer.recording.format import RecordingOptions
+from streamer.server.query import StreamQuery
+from streamer.words.choice import WordChoice, base_language
+
+
+@dataclass(frozen=True, kw_only=True)
+class Offer:
+    """Each worker gets a copy. `engine` has the arguments of the voice's models.
+
+    `words` has the recognisers of each language, the server's own first.
+    """
+
+    engine: dict[str, Any]
+    words: dict[str, list[WordChoice]]
+    settings: Settings
+    idle_seconds: float = 60
+    recording: RecordingOptions | None = None
+    tags: dict[str, str] = field(default_factory=dict)
+    osc: tuple[str, int] | None = None
+
+    @property
+    def usual_words(self) -> WordChoice:
+        return next(iter(self.words.values()))[0]
+
+    def settings_for(self, query: StreamQuery) -> Settings:
+        own: dict[str, Any] = {"levels": True, "estimates": "estimate" in query.wanted}
+        for name in ("split_channels", "min_pause", "max_utterance"):
+            if (value := getattr(query, name)) is not None:
+                own[name] = value
+        if query.channel is not None or query.split_channels:
+            own |= {"channel": query.channel, "split_channels": bool(query.split_channels)}
+        if query.speakers:
+            own["speakers"] = int(query.speakers) if query.speakers.isdigit() else "auto"
+        try:
+            return dataclasses.replace(self.settings, **own)
+        except AffectError as error:
+            raise AffectError(str(error), "bad_request") from error
+
+    def words_for(self, query: StreamQuery) -> WordChoice:
+        """Any stream may do without words, as one in a language that is not offered does."""
+        language = base_language(query.language or next(iter(self.words)))
+        note = f"This server has no recogniser for '{language}': scoring the voice alone."
+        choices = self.words.get(language, [WordChoice(english=language == "en", missing=note)])
+        if query.asr in (None, "auto"):
+            return choices[0]
+        if query.asr == "none":
+            return WordChoice(lexicon=choices[0].lexicon, english=choices[0].english)
+        for choice in choices:
+            if choice.recognizer == query.asr:
+                return choice
+        names = ", ".join([*(each.recognizer for each in choices if each.recognizer), "none"])
+        raise AffectError(
+            f"For '{language}' this server allows asr={names}. "
+            "Its owner can add more with --allow-asr and --allow-language.",
+            "bad_request",
+        )

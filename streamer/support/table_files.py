@@ -1,0 +1,88 @@
+"""Writing a table of any length, whose columns are only known at its end."""
+
+import itertools
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+
+from streamer.errors import AffectError
+from streamer.support.spreadsheets import write_csv
+
+Cells = dict[str, str | int | float | None]
+
+TABLE_SUFFIXES = ("", ".csv", ".txt", ".tsv", ".parquet")
+_ROW_GROUP = 10_000
+
+
+def check_table_name(path: Path, *others: str) -> None:
+    """Before the work starts. `others` are further suffixes that the caller takes."""
+    if path.suffix.lower() not in (*TABLE_SUFFIXES, *others):
+        known = ", ".join([".csv", ".tsv", ".parquet", *others])
+        raise AffectError(f"{path}: The name must end in one of {known}.", "usage")
+
+
+class TableFile:
+    """Rows wait in a temporary file. `example` has the columns and types of an empty table."""
+
+    def __init__(self, example: Cells) -> None:
+        self._columns = list(example)
+        self._types = {name: {type(value)} for name, value in example.items()}
+        self._shapes: set[object] = set()
+        self.waiting = tempfile.TemporaryFile()  # noqa: SIM115
+
+    def add(self, rows: Iterable[Cells]) -> None:
+        for row in rows:
+            if (shape := (*row, *map(type, row.values()))) not in self._shapes:
+                self._shapes.add(shape)
+                self._take_columns(row)
+            self.waiting.write(msgspec.json.encode(row) + b"\n")
+
+    def save(self, path: Path) -> None:
+        self.waiting.seek(0)
+        rows = map(msgspec.json.decode, self.waiting)
+        if path.suffix.lower() == ".parquet":
+            self._save_parquet(rows, path)
+            return
+        with path.open("w", encoding="utf-8", newline="") as file:
+            cells = (map(row.get, self._columns) for row in rows)
+            delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+            write_csv(file, itertools.chain([self._columns], cells), delimiter)
+
+    def _take_columns(self, row: Cells) -> None:
+        """A new one goes after its neighbour in the row."""
+        place = 0
+        for name, value in row.items():
+            if name not in self._types:
+                self._columns.insert(place, name)
+            self._types.setdefault(name, set()).add(type(value))
+            place = self._columns.index(name) + 1
+
+    def _save_parquet(self, rows: Iterator[Cells], path: Path) -> None:
+        import pyarrow
+        import pyarrow.parquet
+
+        kinds = {str: pyarrow.string(), float: pyarrow.float64(), int: pyarrow.int64()}
+        widest = {c: next((k for k in kinds if k in self._types[c]), float) for c in self._columns}
+        schema = pyarrow.schema([(name, kinds[kind]) for name, kind in widest.items()])
+        with pyarrow.parquet.ParquetWriter(path, schema) as writer:
+            while group := list(itertools.islice(rows, _ROW_GROUP)):
+                columns = {
+                    name: [None if (v := row.get(name)) is None else kind(v) for row in group]
+                    for name, kind in widest.items()
+                }
+                writer.write_table(pyarrow.table(columns, schema))
+
+
+@contextmanager
+def table_file(path: Path, example: Cells) -> Iterator[TableFile]:
+    """CSV, or by the suffix TSV or Parquet. It is written once the block succeeds."""
+    if path.suffix.lower() == ".parquet" and not find_spec("pyarrow"):
+        raise AffectError("Parquet needs pyarrow: run `pip install pyarrow`.", "missing_extra")
+    table = TableFile(example)
+    with table.waiting:
+        yield table
+        table.save(path)

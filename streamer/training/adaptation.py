@@ -1,0 +1,108 @@
+"""Moving the default model towards a few ratings."""
+
+import copy
+import dataclasses
+
+import numpy as np
+
+from streamer.scoring.model import RATINGS, Model, Target, softmax
+from streamer.support.timebase import Floats
+from streamer.training.bases import at_half_precision
+from streamer.training.fitting import Recipe, checked, fit_head, neutral_odds
+from streamer.training.labels import in_terms_of
+from streamer.training.machines import Problem, Setting
+from streamer.training.manifest import is_known
+
+_COST = 0.3
+# What the default's slope of 1, its offset of 0 and its prior are each worth, in rated clips.
+_SLOPE_CLIPS, _OFFSET_CLIPS, _PRIOR_CLIPS = 15, 3, 10
+
+
+def adapt_model(
+    base: Model,
+    raw: Floats,
+    targets: dict[Target, np.ndarray],
+    speakers: np.ndarray,
+    recipe: Recipe,
+) -> Model:
+    """The clips join its support vectors. What the targets do not cover stays as it is."""
+    model = Model(copy.deepcopy(base.info), dict(base.arrays), base.encoder_path)
+    points = at_half_precision(base.embed(raw))
+    model.arrays["support"] = np.vstack((base.arrays["support"], points))
+    for target in base.info.heads:
+        name = f"{target}.weights"
+        model.arrays[name] = np.pad(base.arrays[name], ((0, len(raw)), (0, 0)))
+    model.info.training = {"adapted_from": base.identity}
+    before = base.outputs(raw)
+    for target in RATINGS:
+        if target in targets:
+            rows = np.flatnonzero(is_known(targets[target]))
+            values, _ = checked(target, targets[target][rows], recipe.min_clips)
+            problem = Problem(points[rows], values, speakers[rows], np.ones(len(rows)))
+            _adapt_rating(model, target, problem, before[target][rows, 0], rows - len(raw))
+    if "emotion" in targets:
+        rows = np.flatnonzero(is_known(targets["emotion"]))
+        labels = in_terms_of(targets["emotion"][rows], base.info.heads["emotion"].labels)
+        numbers, names = checked("emotion", labels, recipe.min_clips)
+        if set(names) <= set(base.info.heads["emotion"].labels):
+            _adapt_prior(model, raw[rows], labels)
+        else:
+            problem = Problem(points[rows], numbers, speakers[rows], np.ones(len(rows)), len(names))
+            _replace_emotions(model, problem, names, rows - len(raw), recipe)
+            if "neutral" in names:
+                model.arrays["emotion.neutral"] = neutral_odds(
+                    model, raw[rows[labels == "neutral"]]
+                )
+    return model
+
+
+def _adapt_rating(
+    model: Model, target: Target, problem: Problem, scores: Floats, rows: np.ndarray
+) -> None:
+    """First the raters' zero and range, and then an SVR for what is left."""
+    count, errors, centred = len(scores), problem.values - scores, scores - scores.mean()
+    slope = 1 + float(centred @ errors) / ((count + _SLOPE_CLIPS) * float(centred.var()) + 1e-9)
+    offset = float(errors.sum() / (count + _OFFSET_CLIPS) + (1 - slope) * scores.mean())
+    head = model.info.heads[target]
+    rest = dataclasses.replace(problem, values=problem.values - slope * scores - offset)
+    setting = Setting(head.kernel, head.gamma, _COST)
+    weights, intercept = rest.solve(setting)
+    model.arrays[f"{target}.weights"] *= slope
+    model.arrays[f"{target}.weights"][rows] = weights
+    name = f"{target}.intercept"
+    model.arrays[name] = slope * model.arrays[name] + offset + intercept
+    missed = np.abs(rest.held_out(setting)[:, 0] - rest.values)
+    head.interval = round(float(np.quantile(missed, 0.8)), 3)
+    head.usual = round(slope * head.usual + offset, 3)
+    emotion = model.info.heads["emotion"]  # its labels lie where these raters would put them
+    places = np.array(emotion.places)
+    column = RATINGS.index(target)
+    emotion.origin = tuple(  # type: ignore[assignment]
+        round(offset, 3) if k == column else emotion.origin[k] for k in range(2)
+    )
+    places[:, column] *= slope
+    emotion.places = [(v, a) for v, a in places.round(3).tolist()]
+
+
+def _adapt_prior(model: Model, raw: Floats, labels: np.ndarray) -> None:
+    """So that each label comes about as often as the raters give it."""
+    head, odds = model.info.heads["emotion"], model.outputs(raw)["emotion"]
+    counts, shift = (labels[:, None] == head.labels).sum(axis=0), np.zeros(len(head.labels))
+    for _ in range(200):
+        slope = counts - softmax(odds + shift).sum(axis=0) - _PRIOR_CLIPS / len(shift) * shift
+        shift += slope / (len(labels) / 2 + _PRIOR_CLIPS)
+    head.prior = np.round(head.prior + shift, 3).tolist()
+    model.arrays["emotion.neutral"] = model.arrays["emotion.neutral"] + shift.astype(np.float32)
+
+
+def _replace_emotions(
+    model: Model, problem: Problem, labels: list[str], rows: np.ndarray, recipe: Recipe
+) -> None:
+    """Labels that the default lacks can only be learnt afresh, on its features."""
+    head, weights, intercept = fit_head(problem, labels, recipe, "emotion")
+    model.info.heads["emotion"], model.arrays["emotion.intercept"] = head, intercept
+    model.arrays["emotion.weights"] = np.zeros(
+        (len(model.arrays["support"]), weights.shape[1]), np.float32
+    )
+    model.arrays["emotion.weights"][rows] = weights
+    del model.arrays["emotion.neutral"]
