@@ -18,7 +18,9 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def autocast() -> torch.autocast:
-    return torch.autocast(DEVICE, torch.bfloat16)
+    """Processors without bfloat16 would emulate it, many times slower."""
+    native = DEVICE == "cuda" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return torch.autocast(DEVICE, torch.bfloat16, enabled=native)
 
 
 def checkpointed(

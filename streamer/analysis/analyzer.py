@@ -102,7 +102,7 @@ class Analyzer:
             transcriber = transcriber or engine.transcriber(running_words=settings.estimates)
         transcriber = transcriber if has_words else None
         self._utterances = Utterances(source, engine, settings, transcriber, helpers)
-        self._backlog = Backlog(_WORKS_PER_HELPER * helpers.count if helpers else 0)
+        self._backlog = Backlog(_WORKS_PER_HELPER * helpers.threads if helpers else 0)
         stages = [LevelMeter, *stages] if settings.levels else stages
         analysed, labels = self._conditioner.channels, new_labels()
         self._voices = voices or (

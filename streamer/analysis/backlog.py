@@ -12,7 +12,7 @@ class Helpers(NamedTuple):
     """Threads that a stream may use. They change no result, only when it comes."""
 
     pool: Executor
-    count: int
+    threads: int
 
 
 class Later(NamedTuple):

@@ -118,7 +118,7 @@ class AudioFile:
         index = self._track.index
         try:
             for packet in self._container.demux():
-                if packet.stream.index != index:
+                if packet.stream_index != index:
                     if packet.pts is not None and packet.time_base:
                         end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                         self._pictures_end = max(self._pictures_end, end - self._origin)

@@ -133,7 +133,7 @@ class AnalysisOptions:
 
         names = {each.name for each in dataclasses.fields(Settings)}
         chosen = {name: value for name, value in given(self).items() if name in names}
-        return Settings(**chosen, **fixed, alerts=self.alert)  # type: ignore[arg-type]
+        return Settings(**chosen, **fixed, alerts=self.alert)
 
     def tags(self) -> dict[str, str]:
         from streamer.support.recordings import parse_tags

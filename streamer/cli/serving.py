@@ -164,7 +164,7 @@ def send(
     from streamer.protocol.events import PASSING, TYPES
 
     if file and file.parts[0] in ("ws:", "wss:") and not url:  # only an address was given
-        file, url = None, file.as_posix().replace(":/", "://", 1)
+        url, file = file.as_posix().replace(":/", "://", 1), None
     is_live = realtime or not file or str(file) == "-" or bool(device)
     source = (
         SourceOptions(device=device, input=file, track=track).open(raw, channel)

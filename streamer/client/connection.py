@@ -160,7 +160,7 @@ def connect(
         types: The event types wanted. A session's start and end, and errors, always come.
         rate: Samples per second of the audio that will be sent.
         channels: Its channel count. With 1, the default, arrays of several channels are mixed.
-        format: Its sample format on the wire, ``s16le`` by default. With ``auto``, send a file's bytes.
+        format: Its sample format, ``s16le`` by default. With ``auto``, send a file's bytes.
         speakers: How many voices to tell apart in it.
         channel, split_channels, min_pause, max_utterance, language, asr: In place of the server's.
         tls: For a certificate that the system does not trust.

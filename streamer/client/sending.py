@@ -24,7 +24,7 @@ async def send_source(source: Source, connection: Connection) -> bool:
     async with connection as client:
         sending = asyncio.create_task(_send(source, client, stopping))
         sending.add_done_callback(
-            lambda task: task.cancelled() or (task.exception() and client.stop())
+            lambda task: client.stop() if not task.cancelled() and task.exception() else None
         )
         try:
             with on_interrupt(lambda: client.stop() if stopping.is_set() else stopping.set()):

@@ -8,19 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from rich.console import Console
-from rich.text import Text
 
 from streamer.client.async_client import AsyncClient
 from streamer.client.connection import connect
 from streamer.dashboard.keyboard import Commands, key_presses
 from streamer.dashboard.layout import arrange
-from streamer.dashboard.panels import utterance_line
+from streamer.dashboard.panels import speaker_line, utterance_line
 from streamer.dashboard.screen import Painter, stderr_muted
-from streamer.dashboard.state import State
+from streamer.dashboard.state import State, alert_text
 from streamer.errors import AffectError
 from streamer.protocol import events
 from streamer.protocol.controls import Control
-from streamer.support.progress import printable
 
 log = logging.getLogger(__name__)
 
@@ -61,13 +59,13 @@ class Dashboard:
         # The screen is gone now, so leave the last utterances where they can be read.
         for utterance in list(self._state.utterances.values())[-10:]:
             self._console.print(utterance_line(self._state, utterance), soft_wrap=True)
-        for line in self._state.summary:
-            self._console.print(Text(printable(line), "bold"), soft_wrap=True)
+        for each in self._state.totals:
+            self._console.print(speaker_line(self._state, each), soft_wrap=True)
 
     async def _paint(self) -> None:
         painter = Painter(self._console)
         while True:
-            painter.paint(arrange(self._state, *self._console.size, self._commands.label))
+            painter.paint(arrange(self._state, *self._console.size, self._commands))
             self._changed.clear()
             with suppress(TimeoutError):
                 async with asyncio.timeout(_RESIZE_CHECK_SECONDS):
@@ -95,6 +93,8 @@ class Dashboard:
                 self._console.print(utterance_line(self._state, event), soft_wrap=True)
             elif isinstance(event, events.Gap | events.Notice | events.Error):
                 log.warning(event.message)
+            elif isinstance(event, events.Alert):
+                log.warning(alert_text(event))
 
 
 async def show_own(

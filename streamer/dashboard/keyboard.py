@@ -1,6 +1,8 @@
 """Keys, and what they ask of the server."""
 
 import asyncio
+import bisect
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +14,15 @@ from streamer.dashboard.state import State
 from streamer.protocol import controls
 
 _SEEK_SECONDS = 10
+_SPANS = 30, 120, 600, 3600
+_SCROLLS: dict[str, float] = {
+    Keys.Up: -1,
+    Keys.Down: 1,
+    Keys.PageUp: -5,
+    Keys.PageDown: 5,
+    Keys.Home: -math.inf,
+    Keys.End: math.inf,
+}
 
 
 @contextmanager
@@ -30,10 +41,16 @@ def key_presses(on_key: Callable[[str], None]) -> Iterator[None]:
 
 
 class Commands:
-    """`label` is the text of the marker that is being typed."""
+    """`label` is the text of the marker that is being typed.
+
+    `span` is the timelines' seconds, and `lowest` the id of the last utterance in view. None is the
+    whole session, and the newest.
+    """
 
     def __init__(self) -> None:
         self.label: str | None = None
+        self.span: int | None = _SPANS[0]
+        self.lowest: int | None = None
         self.quit = False
         self._began = 0.0
 
@@ -42,6 +59,11 @@ class Commands:
             self.quit = True
         elif self.label is not None:
             return self._type(key, self.label, state)
+        elif key == "z":
+            wider = (span for span in _SPANS if (self.span or 0) < span < state.now)
+            self.span = next(wider, None) if self.span else _SPANS[0]
+        elif key in _SCROLLS:
+            self._scroll(_SCROLLS[key], sorted(state.utterances))
         elif key in (" ", "p"):
             paused = state.playback.paused if state.playback else state.paused
             return controls.Resume() if paused else controls.Pause()
@@ -56,6 +78,11 @@ class Commands:
         elif key == "m":
             self.label, self._began = "", time.monotonic()
         return None
+
+    def _scroll(self, by: float, ids: list[int]) -> None:
+        place = len(ids) - 1 if self.lowest is None else bisect.bisect_left(ids, self.lowest)
+        place = int(max(0, min(len(ids), place + by)))
+        self.lowest = ids[place] if place < len(ids) - 1 else None
 
     def _type(self, key: str, label: str, state: State) -> controls.Control | None:
         if key in (Keys.ControlM, Keys.ControlJ):

@@ -4,16 +4,16 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import NamedTuple
 
-from rich import box
 from rich.console import Group, RenderableType
-from rich.panel import Panel
 from rich.text import Text
 
 from streamer.dashboard import panels, plots
+from streamer.dashboard.keyboard import Commands
 from streamer.dashboard.state import State
+from streamer.support.clocks import clock
 
 MIN_WIDTH, MIN_HEIGHT = 60, 20
-_WIDE = 130
+_WIDE = 120
 
 Contents = Callable[[State, int, int], RenderableType]
 
@@ -33,26 +33,34 @@ class Part(NamedTuple):
     draw: Callable[[], RenderableType]
 
 
-def _areas(width: int, height: int) -> dict[str, Area]:
+def _areas(width: int, height: int, speakers: int, messages: int) -> dict[str, Area]:
     """A title line above, the meter and the keys below, and the panels between."""
-    wide = width >= _WIDE
-    notes = max(4, height // 8)
-    top = ((height - 3) * 5 // 9 - (height < 24) * 2) | 1
-    plane = min(width * 5 // 16, top * 9 // 4) | 1
-    now = 38 if wide else min(30, width * 2 // 5)
-    charts, upper = width - plane - now, (top + 1) // 2
-    return {
-        "plane": Area(0, 1, plane, top),
-        "valence": Area(plane, 1, charts, upper),
-        "arousal": Area(plane, 1 + upper, charts, top - upper),
-        "now": Area(width - now, 1, now, top),
-        "utterances": Area(0, 1 + top, width, height - 3 - top - notes),
-        "messages": Area(0, height - 2 - notes, width, notes),
+    free = height - 3 - speakers - (messages + 1)
+    chart = min(max(6, free * 3 // 10), (free - 3) // 2)
+    top = 2 * chart
+    if width >= _WIDE:
+        left, right = min(width // 4, top * 9 // 4) | 1, 36
+        sides = {"plane": Area(0, 1, left, top), "now": Area(width - 34, 1, 34, top)}
+    else:
+        left, right, plane = 25, 0, top - 4 if top < 20 else top // 2
+        sides = {"plane": Area(0, 1, left, plane), "now": Area(0, 1 + plane, left, top - plane)}
+    return sides | {
+        "valence": Area(left + 2, 1, width - left - right - 2, chart),
+        "arousal": Area(left + 2, 1 + chart, width - left - right - 2, chart),
+        "speakers": Area(0, 1 + top, width, speakers),
+        "utterances": Area(0, 1 + top + speakers, width, free - top),
+        "messages": Area(0, height - 3 - messages, width, messages + 1),
     }
 
 
-def arrange(state: State, width: int, height: int, label: str | None) -> list[Part]:
-    """`label` is the marker that is being typed, if any."""
+def _headed(title: str, contents: Contents, state: State, area: Area) -> RenderableType:
+    """A rule takes one row where a box would take two, which small terminals cannot spare."""
+    rule = Text.assemble((f"{title} ", "bold"), ("─" * area.width, "dim"), no_wrap=True)
+    rule.truncate(area.width, overflow="crop")
+    return Group(rule, contents(state, area.width, area.height - 1))
+
+
+def arrange(state: State, width: int, height: int, commands: Commands) -> list[Part]:
     ticking = (
         state.version,
         int(state.now),
@@ -67,43 +75,41 @@ def arrange(state: State, width: int, height: int, label: str | None) -> list[Pa
         brief = Group(*lines, Text(f"The dashboard needs {MIN_WIDTH}x{MIN_HEIGHT}.", "dim"))
         return [Part(Area(0, 0, width, height), ticking, lambda: brief)]
 
-    areas = _areas(width, height)
+    usual = max(2, height // 10)
+    notes = panels.message_lines(state, width, usual, height // 4)
+    speakers = max(1, min(len(state.totals), height // 10))
+    areas = _areas(width, height, speakers, max(usual, len(notes)))
 
-    def boxed(
-        name: str, contents: Contents, key: Hashable = state.version, title: str = ""
-    ) -> Part:
-        area = areas[name]
+    def panel(name: str, contents: Contents, key: Hashable = None, title: str = "") -> Part:
+        draw = partial(_headed, title or name, contents, state, areas[name])
+        return Part(areas[name], (state.version, key, title), draw)
 
-        def panel() -> Panel:
-            inside = contents(state, area.width - 4, area.height - 2)
-            heading = Text(title or name, "bold not dim")
-            return Panel(
-                inside,
-                box.ROUNDED,
-                title=heading,
-                title_align="left",
-                border_style="dim",
-                height=area.height,
-            )
+    def bare(name: str, contents: Contents) -> Part:
+        return Part(areas[name], state.version, partial(contents, state, *areas[name][2:]))
 
-        return Part(area, key, panel)
-
-    step, columns = plots.timeline_span(areas["valence"].width - 4)
-    in_view = state.latest and state.now - state.latest.end < (columns + 2) * step
-    scrolled = state.version, max(columns, int(state.now / step) + 1) if in_view else 0
+    span, lowest, label = commands.span, commands.lowest, commands.label
+    is_in_view = state.latest and (not span or state.now - state.latest.end < 1.1 * span)
+    grid = is_in_view and plots.time_grid(state, span, areas["valence"].width)
+    shown = f"last {clock(span)}" if span else "whole session"
     loudest = max(
         state.levels.values(), key=lambda level: (level.speech, level.level_db), default=None
     )
     return [
         Part(Area(0, 0, width, 1), ticking, partial(panels.title, state, width)),
-        boxed("plane", plots.plane, title="valence → arousal ↑"),
+        panel("plane", plots.plane, title="valence → arousal ↑"),
         *(
-            boxed(name, partial(plots.timeline, name), scrolled, f"{name}, {columns * step:.0f} s")
+            panel(name, partial(plots.timeline, name, span), grid, f"{name}, {shown}")
             for name in ("valence", "arousal")
         ),
-        boxed("now", panels.now),
-        boxed("utterances", panels.utterances),
-        boxed("messages", panels.messages),
+        panel("now", panels.now) if areas["now"].height > 4 else bare("now", panels.now),
+        bare("speakers", panels.speakers),
+        panel(
+            "utterances",
+            partial(panels.utterances, lowest),
+            lowest,
+            "utterances" if lowest is None else "earlier utterances: End goes to the newest",
+        ),
+        panel("messages", lambda *_: Group(*notes)),
         Part(
             Area(0, height - 2, width, 1),
             panels.meter_key(loudest),

@@ -5,13 +5,20 @@ import string
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
-from streamer.dashboard.plots import EMOTION_COLOURS, speaker_style
+from streamer.dashboard.plots import EMOTION_COLOURS, speaker_colour, speaker_mark
 from streamer.dashboard.state import State
-from streamer.protocol.events import Estimate, Level, Scored, speaker_of
+from streamer.protocol.events import Estimate, Level, Scored, SpeakerSummary, speaker_of
 from streamer.support.clocks import clock
 from streamer.support.progress import printable
 
-_MESSAGE_STYLES = {"error": "bold red", "warning": "yellow", "gap": "yellow", "marker": "cyan"}
+_MESSAGE_STYLES = {
+    "alert": "bold reverse red",
+    "error": "bold red",
+    "warning": "yellow",
+    "gap": "yellow",
+    "marker": "cyan",
+}
+_MEASURER = Console()
 
 
 def _line(*pieces: str | tuple[str, str]) -> Text:
@@ -97,9 +104,13 @@ def now(state: State, width: int, height: int) -> RenderableType:
     ):
         interval = f" {ends[0]:+.1f}…{ends[1]:+.1f}" if ends else ""
         lines.append(_line(f"{name}   ", (signed(value), "bold"), (interval, "dim")))
+    rate = latest.prosody.speaking_rate
+    lines.append(
+        _line("rate      ", (f"{rate:.1f}" if rate else "-", "bold"), (" syllables/s", "dim"))
+    )
     shares = latest.emotions or {}
-    lines += [_line("")] * (height > len(shares) + 3)
-    shown = sorted(sorted(shares, key=lambda label: -shares[label])[: height - len(lines)])
+    lines += [_line("")] * (height > len(shares) + 4)
+    shown = sorted(sorted(shares, key=lambda label: -shares[label])[: max(0, height - len(lines))])
     for label in shown:
         bar = _bar(shares[label], width - 15), EMOTION_COLOURS.get(label, "default")
         lines.append(_line(f"{printable(label):9.9} ", bar, f" {shares[label]:4.0%}"))
@@ -124,8 +135,28 @@ def now(state: State, width: int, height: int) -> RenderableType:
 def _speaker(state: State, each: Scored) -> tuple[str, str]:
     if not state.has_several_speakers:
         return "", ""
-    mark, colour = speaker_style(state, each)
-    return f" {mark} {printable(speaker_of(each)):.12}", f"bold {colour}"
+    name = speaker_of(each)
+    return f" {printable(name):.12}", f"bold {speaker_colour(state, name)}"
+
+
+def speaker_line(state: State, each: SpeakerSummary) -> Text:
+    mark = f"{speaker_mark(state, each.speaker)} " * state.has_several_speakers
+    ratings = {"valence": each.valence, "arousal": each.arousal}
+    parts = [
+        f"{clock(each.talk_seconds)} {each.share:4.0%}",
+        *(f"{name} {course.mean:+.2f}" for name, course in ratings.items() if course),
+        *[f"{each.speaking_rate or 0:.1f} syllables/s"] * bool(each.speaking_rate),
+        f"turns {each.turns}",
+        f"laughs {each.laughs}",
+    ]
+    name = f"{mark}{printable(each.speaker):.12}", f"bold {speaker_colour(state, each.speaker)}"
+    return _line(name, "  ", "  ".join(parts))
+
+
+def speakers(state: State, width: int, height: int) -> RenderableType:
+    """Those who have talked most, if not all fit."""
+    shown = sorted(state.totals, key=lambda each: -each.talk_seconds)[:height]
+    return Group(*(speaker_line(state, each) for each in state.totals if each in shown))
 
 
 def utterance_line(state: State, each: Scored) -> Text:
@@ -165,27 +196,34 @@ def keys(state: State, label: str | None) -> Text:
     return _line(
         *(
             piece
-            for key, does in (keys | {"q": "quit"}).items()
-            for piece in ((f" {key} ", "bold"), (f"{does}  ", "dim"))
+            for key, does in (keys | {"z": "zoom", "↑/↓": "scroll", "q": "quit"}).items()
+            for piece in ((f" {key} ", "bold"), (f"{does} ", "dim"))
         )
     )
 
 
-def _last_lines(lines: list[Text], width: int, height: int) -> RenderableType:
-    console = Console(width=width)
-    wrapped = [
-        part
-        for line in lines[-height:]
-        for part in line.wrap(console, width, no_wrap=False, overflow="fold")
-    ]
-    return Group(*wrapped[-height:])
+def _wrapped(line: Text, width: int) -> list[Text]:
+    return list(line.wrap(_MEASURER, width, no_wrap=False, overflow="fold"))
 
 
-def utterances(state: State, width: int, height: int) -> RenderableType:
-    recent = [state.utterances[number] for number in sorted(state.utterances)[-height:]]
-    return _last_lines([utterance_line(state, each) for each in recent], width, height)
+def utterances(lowest: int | None, state: State, width: int, height: int) -> RenderableType:
+    """Those up to the id `lowest`. Only one that is too long for the panel is ever cut."""
+    lines: list[Text] = []
+    for number in sorted(state.utterances, reverse=True):
+        if lowest is None or number <= lowest:
+            own = _wrapped(utterance_line(state, state.utterances[number]), width)
+            if lines and len(own) + len(lines) > height:
+                break
+            lines = own[:height] + lines
+    return Group(*lines)
 
 
-def messages(state: State, width: int, height: int) -> RenderableType:
-    lines = [Text(printable(text), _MESSAGE_STYLES.get(kind, "")) for kind, text in state.messages]
-    return _last_lines(lines, width, height)
+def message_lines(state: State, width: int, usual: int, most: int) -> list[Text]:
+    """Whole messages: those that still stand, the newest, and then any that fit in `usual` lines."""
+    standing, lines = list(state.standing.values())[::-1], list[Text]()
+    for number, (kind, text) in enumerate([*standing, *reversed(state.messages)]):
+        own = _wrapped(Text(printable(text), _MESSAGE_STYLES.get(kind, "")), width)
+        if lines and len(lines) + len(own) > (most if number <= len(standing) else usual):
+            break
+        lines = own + lines
+    return lines[:most]

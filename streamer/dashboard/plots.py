@@ -1,16 +1,21 @@
 """The valence-arousal plane and the two timelines, drawn in characters."""
 
 import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterable
 
 from rich.text import Text
 
 from streamer.dashboard.state import State
-from streamer.protocol.events import Scored, speaker_of
+from streamer.protocol.events import speaker_of
 
 Cell = tuple[str, str]
 
 _TRAIL = 8
-_EIGHTHS = " ▁▂▃▄▅▆▇█"
+_AXIS = 5  # characters
+_BRAILLE, _DOTS = 0x2800, ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
+_SIGN_COLOURS = {"valence": ("red", "green"), "arousal": ("blue", "yellow")}
 EMOTION_COLOURS = {
     "anger": "red",
     "happiness": "green",
@@ -19,17 +24,22 @@ EMOTION_COLOURS = {
     "disgust": "yellow",
 }
 _SPEAKER_COLOURS = ("cyan", "magenta", "yellow", "green", "blue", "red")
-_SPEAKER_MARKS = "━═┅╍"  # so that traces differ without colour too
 
 
-def speaker_style(state: State, each: Scored) -> Cell:
-    """The mark and the colour of an utterance's speaker."""
-    name = speaker_of(each)
+def speaker_colour(state: State, name: str) -> str:
     number = state.speakers.index(name) if name in state.speakers else len(state.speakers)
-    return (
-        _SPEAKER_MARKS[number % len(_SPEAKER_MARKS)],
-        _SPEAKER_COLOURS[number % len(_SPEAKER_COLOURS)],
-    )
+    return _SPEAKER_COLOURS[number % len(_SPEAKER_COLOURS)]
+
+
+def speaker_mark(state: State, name: str) -> str:
+    """Every second trace is dotted, so that they differ without colour too."""
+    return "⠂⠂" if name in state.speakers[1::2] else "⠒⠒"
+
+
+def _reach(values: Iterable[float | None]) -> float:
+    """The end of a scale that holds them all, in steps that are rare enough not to distract."""
+    largest = max((abs(value or 0) for value in values), default=0)
+    return min(1, max(0.25, math.ceil(4 * largest) / 4))
 
 
 def _text(rows: list[list[Cell]]) -> Text:
@@ -58,12 +68,14 @@ def plane(state: State, width: int, height: int) -> Text:
     for row, left, right in ((rows[0], "tense", "excited"), (rows[-1], "gloomy", "relaxed")):
         _write(row, 0, left)
         _write(row, width - len(right), right)
-    _write(rows[up], 0, "-")
-    _write(rows[up], width - 1, "+")
 
-    trail = sorted(state.utterances.values(), key=lambda each: each.end)[-_TRAIL:]
+    trail = list(itertools.islice(reversed(state.utterances.values()), _TRAIL))[::-1]
+    reach = max(0.5, _reach(value for each in trail for value in (each.valence, each.arousal)))
+    _write(rows[up], 0, f"{-reach:+.2g}")
+    _write(rows[up], width - len(f"{reach:+.2g}"), f"{reach:+.2g}")
     points = [
-        (across * (1 + (each.valence or 0)), up * (1 - (each.arousal or 0))) for each in trail
+        (across * (1 + (each.valence or 0) / reach), up * (1 - (each.arousal or 0) / reach))
+        for each in trail
     ]
     for (x0, y0), (x1, y1) in list(itertools.pairwise(points))[-3:]:
         steps = int(max(abs(x1 - x0) / 2, abs(y1 - y0)))
@@ -74,55 +86,64 @@ def plane(state: State, width: int, height: int) -> Text:
             )
     for age, each, (x, y) in zip(range(len(trail) - 1, -1, -1), trail, points, strict=True):
         colour = EMOTION_COLOURS.get(each.emotion or "", "default")
-        colour = speaker_style(state, each)[1] if state.has_several_speakers else colour
+        colour = speaker_colour(state, speaker_of(each)) if state.has_several_speakers else colour
         rows[round(y)][round(x)] = (
             ("●", f"bold {colour}") if age == 0 else ("o" if age < 4 else "∘", colour)
         )
     return _text(rows)
 
 
-def timeline_span(width: int) -> tuple[float, int]:
-    """Seconds per column, and the number of columns."""
-    return (1.0 if width < 60 else 0.5), width - 3
+def time_grid(state: State, span: int | None, width: int) -> tuple[float, int]:
+    """The seconds in a column of dots, and the first column. It moves by whole characters."""
+    columns = 2 * (width - _AXIS)
+    step = (span or 30 * (state.now // 30 + 1)) / columns
+    return step, max(0, 2 * math.ceil(state.now / step / 2) - columns)
 
 
-def timeline(rating: str, state: State, width: int, height: int) -> Text:
-    """Each utterance is a level line: in its speaker's style, or for one, filled towards zero."""
-    step, columns = timeline_span(width)
-    middle = (height - 1) // 2
-    rows: list[list[Cell]] = [[("─" if y == middle else " ", "dim")] * width for y in range(height)]
-    first = max(0, int(state.now / step) + 1 - columns)
-    for marker in state.markers:
-        if 0 <= (column := int(marker.at / step) - first) < columns:
-            for row in rows:
-                row[3 + column] = "┊", "cyan"
-    for each in state.utterances.values():
-        if (value := getattr(each, rating)) is None:
-            continue
-        level = min(8 * (2 * middle + 1) - 1, int((value + 1) * 4 * (2 * middle + 1)))
-        y = 2 * middle - level // 8
-        colours = ("red", "green") if rating == "valence" else ("blue", "yellow")
-        colour = colours[value > 0] if abs(value) >= 0.1 else "default"
-        for column in range(
-            max(0, int(each.start / step) - first), min(columns, int(each.end / step) - first + 1)
-        ):
-            if state.has_several_speakers:
-                rows[y][3 + column] = speaker_style(state, each)
-                continue
-            for between in range(min(y, middle) + 1, max(y, middle)):
-                rows[between][3 + column] = "█", colour
-            top = (
-                _EIGHTHS[level % 8 + 1]
-                if y < middle
-                else "━"
-                if y == middle
-                else "█"
-                if level % 8 < 4
-                else "▀"
-            )
-            rows[y][3 + column] = top, colour
-            if y != middle:
-                rows[middle][3 + column] = "▀" if y < middle else "▄", colour
-    for y, label in ((0, "+1 "), (2 * middle, "-1 "), (middle, " 0 ")):
-        _write(rows[y], 0, label)
+def _means(
+    rating: str, state: State, step: float, first: int, columns: int
+) -> dict[tuple[str, int], float]:
+    """For each speaker and column in which they spoke, weighted by duration."""
+    totals: dict[tuple[str, int], float] = defaultdict(float)
+    shares: dict[tuple[str, int], float] = defaultdict(float)
+    for point in state.points.values():
+        begins, ends = point.start / step - first, point.end / step - first
+        if ends > 0 and (value := getattr(point, rating)) is not None:
+            for column in range(max(0, int(begins)), min(columns, math.ceil(ends))):
+                share = min(ends, column + 1) - max(begins, column) + 1e-9
+                totals[point.speaker, column] += share * value
+                shares[point.speaker, column] += share
+    return {key: total / shares[key] for key, total in totals.items()}
+
+
+def timeline(rating: str, span: int | None, state: State, width: int, height: int) -> Text:
+    """In Braille dots. Each speaker has a line; that of a lone speaker is filled towards zero."""
+    step, first = time_grid(state, span, width)
+    means = _means(rating, state, step, first, columns := 2 * (width - _AXIS))
+    reach, zero = _reach(means.values()), 2 * height - 0.5
+    levels = {key: round(zero * (1 - value / reach)) for key, value in means.items()}
+    rows: list[list[Cell]] = [[(" ", "")] * width for _ in range(height)]
+    dots: dict[tuple[int, int], int] = {}
+
+    def draw(column: int, one_end: int, other_end: int, style: str) -> None:
+        for level in range(min(one_end, other_end), max(one_end, other_end) + 1):
+            x, y = _AXIS + column // 2, level // 4
+            dots[x, y] = dots.get((x, y), 0) | _DOTS[column % 2][level % 4]
+            rows[y][x] = chr(_BRAILLE + dots[x, y]), style
+
+    for column in range(0, columns, 4):
+        draw(column, int(zero), int(zero), "dim")
+    for (speaker, column), level in levels.items():
+        if not state.has_several_speakers:
+            draw(column, level, int(zero), _SIGN_COLOURS[rating][means[speaker, column] > 0])
+        elif column % 2 == 0 or speaker not in state.speakers[1::2]:
+            before = levels.get((speaker, column - 1), level)
+            draw(column, level, before, f"bold {speaker_colour(state, speaker)}")
+    for at in state.markers:
+        if 0 <= (column := int(at / step) - first) < columns:
+            for y, row in enumerate(rows):
+                if (x := _AXIS + column // 2, y) not in dots:
+                    row[x] = "┊", "cyan"
+    for y, value in ((int(zero) // 4, 0), (0, reach), (height - 1, -reach)):
+        _write(rows[y], 0, f"{value:+.2f}".replace("0.", ".")[:4] if value else "   0")
     return _text(rows)

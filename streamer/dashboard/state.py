@@ -2,25 +2,48 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from streamer.protocol import events
 from streamer.protocol.events import Event, Scored
 from streamer.support.clocks import clock
 
-_KEPT = 200
+_KEPT = 2000
+_KEPT_MESSAGES = 20
+
+
+class Point(NamedTuple):
+    """All that the timelines keep of an utterance, so that they can show days."""
+
+    start: float
+    end: float
+    speaker: str
+    valence: float | None
+    arousal: float | None
+
+
+class Message(NamedTuple):
+    kind: str
+    text: str
 
 
 @dataclass
 class State:
-    """`version` changes with everything but the level and the clock."""
+    """`version` changes with everything but the level and the clock.
+
+    The `standing` messages are the warnings and alerts that are still true.
+    """
 
     header: events.SessionStart | None = None
     utterances: dict[int, Scored] = field(default_factory=dict)
-    markers: deque[events.Marker] = field(default_factory=lambda: deque(maxlen=_KEPT))
-    messages: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=_KEPT))
+    latest: Scored | None = None
+    points: dict[int, Point] = field(default_factory=dict)
+    markers: list[float] = field(default_factory=list)
+    messages: deque[Message] = field(default_factory=lambda: deque(maxlen=_KEPT_MESSAGES))
+    standing: dict[tuple[str, ...], Message] = field(default_factory=dict)
     levels: dict[int, events.Level] = field(default_factory=dict)
     speakers: list[str] = field(default_factory=list)  # in the order that they came
-    summary: list[str] = field(default_factory=list)
+    totals: list[events.SpeakerSummary] = field(default_factory=list)
     playback: events.Playback | None = None
     now: float = 0.0
     lost: float = 0.0
@@ -28,10 +51,6 @@ class State:
     paused: bool = False
     ended: bool = False
     version: int = 0
-
-    @property
-    def latest(self) -> Scored | None:
-        return max(self.utterances.values(), key=lambda each: each.end, default=None)
 
     @property
     def has_several_speakers(self) -> bool:
@@ -47,8 +66,12 @@ class State:
             self._apply(event)
         return self
 
-    def note(self, kind: str, text: str) -> None:
-        self.messages.append((kind, f"{clock(self.now)} {text}"))
+    def note(self, kind: str, text: str, standing: tuple[str, ...] = ()) -> None:
+        message = Message(kind, f"{clock(self.now)} {text}")
+        if standing:
+            self.standing[standing] = message
+        else:
+            self.messages.append(message)
         self.version += 1
 
     def _from(self, speaker: str | None) -> str:
@@ -64,27 +87,26 @@ class State:
             return
         self.version += 1
         if isinstance(event, Scored):
-            self.utterances[event.id] = event
-            if len(self.utterances) > _KEPT:
-                del self.utterances[min(self.utterances)]
-            if (
-                isinstance(event, events.Utterance)
-                and events.speaker_of(event) not in self.speakers
-            ):
-                self.speakers.append(events.speaker_of(event))
+            self._keep(event)
         elif isinstance(event, events.Sound):
             self.note("info", f"{event.kind.capitalize()}{self._from(event.speaker)}")
-        elif isinstance(event, events.Summary):
-            self.summary = list(map(_summed_up, event.speakers))
-            for line in self.summary:
-                self.note("info", line)
+        elif isinstance(event, events.Summary | events.SummaryEstimate):
+            self.totals = event.speakers
         elif isinstance(event, events.Gap):
             self.lost += (event.end - event.start) * (event.code != "paused")
             self.note("gap", f"{event.message} ({event.end - event.start:.1f} s)")
-        elif isinstance(event, events.Notice | events.Error):
-            self.note(event.type, event.message)
+        elif isinstance(event, events.Notice):
+            is_news = event.code in ("device_back", "history_gone")
+            self.note("warning", event.message, () if is_news else (event.code,))
+        elif isinstance(event, events.NoticeEnd):
+            self.standing.pop((event.code,), None)
+        elif isinstance(event, events.Error):
+            self.note("error", event.message, (event.code,) * (event.seq is not None))
+        elif isinstance(event, events.Alert):
+            self.standing.pop(key := (event.rule, event.speaker), None)
+            self.note("alert" if event.active else "info", alert_text(event), key * event.active)
         elif isinstance(event, events.Marker):
-            self.markers.append(event)
+            self.markers.append(event.at)
             self.note("marker", f"Marker: {event.label}")
         elif isinstance(event, events.Status):
             self.paused, self.recording = event.paused, event.recording
@@ -93,12 +115,18 @@ class State:
             self.ended, self.recording = True, False
             self.note("info", f"The session is over ({event.reason}).")
 
+    def _keep(self, each: Scored) -> None:
+        speaker = events.speaker_of(each)
+        self.utterances[each.id] = each
+        self.points[each.id] = Point(each.start, each.end, speaker, each.valence, each.arousal)
+        if len(self.utterances) > _KEPT:
+            del self.utterances[next(iter(self.utterances))]
+        if not self.latest or each.id == self.latest.id or each.end >= self.latest.end:
+            self.latest = each
+        if isinstance(each, events.Utterance) and speaker not in self.speakers:
+            self.speakers.append(speaker)
 
-def _summed_up(each: events.SpeakerSummary) -> str:
-    ratings = {"valence": each.valence, "arousal": each.arousal}
-    parts = [
-        f"{each.speaker}: {clock(each.talk_seconds)} ({each.share:.0%})",
-        *(f"{name} {course.mean:+.2f}" for name, course in ratings.items() if course),
-        f"turns {each.turns}, laughs {each.laughs}",
-    ]
-    return ", ".join(parts)
+
+def alert_text(alert: events.Alert) -> str:
+    news = "ALERT" if alert.active else "Alert over"
+    return f"{news} for {alert.speaker}: {alert.rule} (mean {alert.value:.2f})"

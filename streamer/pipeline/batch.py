@@ -93,7 +93,9 @@ class Job:
         try:
             if isinstance(segments, str):
                 raise AffectError(segments, "bad_segments")
-            spans = segments and read_segments(segments, path, is_shared=self.shares_segments)
+            spans = (
+                read_segments(segments, path, is_shared=self.shares_segments) if segments else None
+            )
             if recording and (file := self._identify(path, spans, recording)):
                 if whole := reuse([recording.folder / name for name in task.earlier], file, tags):
                     return Outcome(reused=whole)

@@ -18,6 +18,7 @@ from streamer.protocol.events import (
     Gap,
     Marker,
     SessionEnd,
+    Sound,
     Summary,
     Utterance,
     decode,
@@ -73,6 +74,10 @@ class Session:
     @property
     def markers(self) -> list[Marker]:
         return [event for event in self.events if isinstance(event, Marker)]
+
+    @property
+    def sounds(self) -> list[Sound]:
+        return [event for event in self.events if isinstance(event, Sound)]
 
     @property
     def gaps(self) -> list[Gap]:

@@ -12,7 +12,15 @@ from msgspec.structs import asdict
 
 from streamer.analysis.summary import summarise
 from streamer.errors import AffectError
-from streamer.protocol.events import Course, Event, Prosody, Sound, SpeakerSummary, speaker_of
+from streamer.protocol.events import (
+    Course,
+    Event,
+    Prosody,
+    Sound,
+    SpeakerSummary,
+    Utterance,
+    speaker_of,
+)
 from streamer.support.outputs import relative_path
 from streamer.support.table_files import Cells
 
@@ -139,8 +147,9 @@ def summary_rows(session: "Session", periods: Periods = WHOLE) -> Iterator[Cells
     speakers = [each.speaker for each in session.summary.speakers]
     edges = periods.edges(session)
     inside: list[list[Event]] = [[] for _ in edges[1:]]
-    for each in [*session.utterances, *(e for e in session.events if isinstance(e, Sound))]:
-        inside[min(bisect.bisect(edges, each.start), len(inside)) - 1].append(each)
+    spoken: list[Utterance | Sound] = [*session.utterances, *session.sounds]
+    for event in spoken:
+        inside[min(bisect.bisect(edges, event.start), len(inside)) - 1].append(event)
     asked = session.header.start.settings.get("speakers")
     for (start, end), events in zip(itertools.pairwise(edges), inside, strict=True):
         whole = periods == WHOLE

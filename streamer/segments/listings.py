@@ -51,7 +51,7 @@ def read_subtitles(path: Path) -> list[Span]:
         cues = webvtt.from_buffer(io.StringIO(text.lstrip()), format=kind).captions
     except (MalformedFileError, MalformedCaptionError, ValueError) as error:
         raise AffectError(f"{path}: these are not {kind} subtitles.", "bad_segments") from error
-    spans = []
+    spans: list[Span] = []
     # The parser passes over a cue that it cannot read. That would be a span lost unseen.
     for number, line in _lines(path):
         if timing := re.match(r"\s*(\d\S*)\s*--?>\s*(\S*)", line):

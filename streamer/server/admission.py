@@ -8,9 +8,9 @@ from websockets.asyncio.server import ServerConnection
 
 from streamer.server.access import Access
 from streamer.server.metrics import Metrics
-from streamer.web.pages import render_page, web_file
+from streamer.web.pages import Page, render_page, web_file
 
-_PAGES = {"/": "live", "/overlay": "overlay"}
+_PAGES: dict[str, Page] = {"/": "live", "/overlay": "overlay"}
 _ALLOWED = {"stream": ("/stream", "may only stream"), "watch": ("/events", "may only watch scores")}
 _ADVICE = {
     "/events": "To watch, open / in a browser, run `affect dashboard`, or use streamer.connect().",

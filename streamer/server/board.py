@@ -48,7 +48,7 @@ class Board:
     async def watch(
         self, connection: ServerConnection, query: WatchQuery, name: str | None, *, may_all: bool
     ) -> None:
-        """Serve a viewer of the stream `name`, or of all. Unless it `may_all`, it only sees scores."""
+        """Serve a viewer of the stream `name`, or of all. Without `may_all`: scores only."""
         if len(self.viewers) >= MAX_VIEWERS:
             raise AffectError(f"There are already {MAX_VIEWERS} viewers.", "at_capacity")
         viewer = Viewer(

@@ -1,5 +1,6 @@
 """What passes between the server and its workers. `key` numbers a stream."""
 
+from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 import msgspec
@@ -76,7 +77,7 @@ ToWorker = Open | Audio | Say | Finish
 FromWorker = Ready | Events | Closed
 
 
-def pack(notes: list[ToWorker] | list[FromWorker]) -> bytes:
+def pack(notes: Sequence[ToWorker | FromWorker]) -> bytes:
     body = msgspec.msgpack.encode(notes)
     return len(body).to_bytes(4) + body
 

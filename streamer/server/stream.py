@@ -22,7 +22,7 @@ _INBOX_SECONDS = 2.0  # beyond this the socket is not read, which slows the send
 _INBOX_ITEMS = 300
 _UNDECODED_BYTES = 256 << 10
 _UNKNOWN = (
-    "The stream begins like no container that is taken: WAV, WebM, Ogg, MP3, FLAC, MP4 or the like. "
+    "The stream begins like no container that is taken: WAV, WebM, Ogg, MP3, FLAC, MP4 or such. "
     "Send it from its first byte. For bare samples, give their format and rate."
 )
 

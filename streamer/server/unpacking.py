@@ -122,9 +122,9 @@ class Unpacker(io.RawIOBase):
             )
 
     def _mp4(self, cleanup: ExitStack) -> io.RawIOBase:
-        """Most recorders put the index last. Such a file is gathered, unnamed, until it is whole."""
+        """Most recorders put the index last. Such a file is gathered, unnamed, until whole."""
         head, box = bytearray(), 0
-        while head[box + 4 : box + 8] not in (b"moov", b"moof", b"mdat"):
+        while bytes(head[box + 4 : box + 8]) not in (b"moov", b"moof", b"mdat"):
             size = int.from_bytes(head[box : box + 4])
             if len(head) >= box + 8 and size >= 8:
                 box += size

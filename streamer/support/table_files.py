@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -66,7 +67,9 @@ class TableFile:
         import pyarrow.parquet
 
         kinds = {str: pyarrow.string(), float: pyarrow.float64(), int: pyarrow.int64()}
-        widest = {c: next((k for k in kinds if k in self._types[c]), float) for c in self._columns}
+        widest: dict[str, Any] = {
+            c: next((k for k in kinds if k in self._types[c]), float) for c in self._columns
+        }
         schema = pyarrow.schema([(name, kinds[kind]) for name, kind in widest.items()])
         with pyarrow.parquet.ParquetWriter(path, schema) as writer:
             while group := list(itertools.islice(rows, _ROW_GROUP)):

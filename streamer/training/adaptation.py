@@ -87,7 +87,10 @@ def _adapt_rating(
 def _adapt_prior(model: Model, raw: Floats, labels: np.ndarray) -> None:
     """So that each label comes about as often as the raters give it."""
     head, odds = model.info.heads["emotion"], model.outputs(raw)["emotion"]
-    counts, shift = (labels[:, None] == head.labels).sum(axis=0), np.zeros(len(head.labels))
+    counts, shift = (
+        (labels[:, None] == head.labels).sum(axis=0),
+        np.zeros(len(head.labels), np.float32),
+    )
     for _ in range(200):
         slope = counts - softmax(odds + shift).sum(axis=0) - _PRIOR_CLIPS / len(shift) * shift
         shift += slope / (len(labels) / 2 + _PRIOR_CLIPS)

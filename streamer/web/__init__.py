@@ -1,1 +1,1 @@
-"""The files of the live page and of the report."""
+"""The browser view, which serves the live page, the overlay and the report."""

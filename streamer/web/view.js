@@ -1,121 +1,166 @@
-// Drawing utterances: shared by the live page and the session report.
-const EMOTION_COLOURS = {
-  anger: "#d9403a", happiness: "#2a9d5c", sadness: "#3d74d6", fear: "#9b55c9", disgust: "#b8860b",
-};
-const RATING_COLOURS = { valence: "#1f9a8a", arousal: "#e07a1f" };
-const TIMELINE_MARGIN = 34;
+// The view of a store: which stretch is shown, and drawing all its parts.
+const SHORTEST_SPAN = 2;
 
-const emotionColour = (emotion) =>
-  Object.hasOwn(EMOTION_COLOURS, emotion) ? EMOTION_COLOURS[emotion] : "#8a91a3";
-const signed = (value) => (value == null ? "?" : (value < 0 ? "" : "+") + value.toFixed(2));
+class View {
+  #span;
+  #end = null; // null follows the newest
+  #isDue = false;
+  #playing = null;
+  #drawn = { summary: null, moments: "" };
+  onpick = () => {};
 
-function clock(seconds) {
-  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
-  const two = (number) => String(Math.floor(number)).padStart(2, "0");
-  return `${hours ? `${hours}:` : ""}${two(minutes)}:${two(seconds % 60)}`;
-}
-
-function element(tag, text, className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
-}
-
-function prepare(canvas) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
-  [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
-  const pen = canvas.getContext("2d");
-  const style = getComputedStyle(canvas);
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = "12px system-ui, sans-serif";
-  pen.textBaseline = "middle";
-  return { pen, width, height, faint: style.getPropertyValue("--faint"), line: style.getPropertyValue("--line") };
-}
-
-// With `trail`, older utterances fade and the newest is large.
-function drawPlane(canvas, utterances, trail = false) {
-  const { pen, width, height, faint, line } = prepare(canvas);
-  pen.fillStyle = line;
-  pen.fillRect(0, height / 2, width, 1);
-  pen.fillRect(width / 2, 0, 1, height);
-  pen.fillStyle = faint;
-  for (const [align, x, top, middle, bottom] of [
-    ["left", 0, "tense", "unpleasant", "gloomy"], ["right", width, "excited", "pleasant", "relaxed"],
-  ]) {
-    pen.textAlign = align;
-    pen.fillText(top, x, 8);
-    pen.fillText(middle, x, height / 2 + 11);
-    pen.fillText(bottom, x, height - 8);
-  }
-  const many = utterances.length > 500;
-  utterances.forEach(({ valence, arousal, emotion }, index) => {
-    const newest = trail && index === utterances.length - 1;
-    const [x, y] = [width / 2 + valence * (width / 2 - 10), height / 2 - arousal * (height / 2 - 10)];
-    pen.globalAlpha = trail ? (index + 1) / utterances.length : many ? 0.3 : 0.75;
-    pen.fillStyle = emotionColour(emotion);
-    pen.beginPath();
-    pen.arc(x, y, newest ? 9 : many ? 2 : 5, 0, 2 * Math.PI);
-    pen.fill();
-  });
-}
-
-// Each utterance is a line at its score, inside a band for its interval.
-function drawTimeline(canvas, utterances, from, to, { markers = [], gaps = [], cursor = null } = {}) {
-  const { pen, width, height, faint, line } = prepare(canvas);
-  const x = (time) => TIMELINE_MARGIN + Math.max(0, (time - from) / (to - from)) * (width - TIMELINE_MARGIN);
-  const bottom = height - 20;
-  const wanted = (to - from) / (width / 110);
-  const tick = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600].find((step) => step >= wanted) ?? Math.ceil(wanted / 3600) * 3600;
-  for (let time = Math.ceil(from / tick) * tick; time <= to; time += tick) {
-    pen.fillStyle = line;
-    pen.fillRect(x(time), 0, 1, bottom);
-    pen.fillStyle = faint;
-    pen.fillText(clock(time), x(time) + 3, height - 8);
-  }
-  pen.fillStyle = line;
-  for (const { start, end } of gaps) pen.fillRect(x(start), 0, x(end) - x(start), bottom);
-
-  const crowded = utterances.length > width / 2;
-  Object.entries(RATING_COLOURS).forEach(([rating, colour], row) => {
-    const y = (value) => (bottom / 2) * (row + 0.5 - 0.44 * value);
-    pen.fillStyle = faint;
-    pen.fillRect(TIMELINE_MARGIN, y(0), width, 0.6);
-    for (const value of [1, 0, -1]) pen.fillText(value > 0 ? "+1" : value, 6, y(value));
-    pen.fillStyle = colour;
-    for (const each of utterances) {
-      if (each[rating] == null) continue;
-      const [low, high] = each[`${rating}_interval`] ?? [each[rating], each[rating]];
-      const [left, span] = [x(each.start), Math.max(1, x(each.end) - x(each.start))];
-      pen.globalAlpha = crowded ? 0.03 : 0.2;
-      pen.fillRect(left, y(high), span, y(low) - y(high));
-      pen.globalAlpha = crowded ? 0.45 : 1;
-      pen.fillRect(left, y(each[rating]) - 1.25, span, 2.5);
+  // Without a `span` it shows everything. A live view is never shorter than `leastLength`.
+  constructor(store, { span = Infinity, leastLength = SHORTEST_SPAN } = {}) {
+    Object.assign(this, { store, leastLength });
+    this.#span = span;
+    this.timeline = new Timeline($("timeline"), store);
+    this.plane = new Plane($("plane"), store);
+    this.transcript = new Transcript(store);
+    store.onchange = () => this.invalidate();
+    this.#listenForPicks();
+    this.#listenForMoves();
+    for (const id of ["search", "speaker", "emotion"]) {
+      $(id).oninput = () => (this.transcript.applyFilter(), this.invalidate());
     }
-    pen.globalAlpha = 1;
-    pen.fillText(rating, TIMELINE_MARGIN + 5, y(0.95));
-  });
-
-  pen.fillStyle = getComputedStyle(canvas).color;
-  let free = 0;
-  for (const { at, label } of markers.filter(({ at }) => from <= at && at <= to)) {
-    pen.fillRect(x(at), 0, 1, bottom);
-    if (x(at) < free) continue;
-    pen.fillText(label.slice(0, 40), x(at) + 4, bottom / 2);
-    free = x(at) + pen.measureText(label.slice(0, 40)).width + 10;
+    addEventListener("keydown", (event) => {
+      if (event.key === "/" && !event.target.matches("input")) event.preventDefault(), $("search").focus();
+    });
+    addEventListener("resize", () => this.invalidate());
   }
-  if (cursor !== null && cursor >= from) pen.fillRect(x(cursor) - 1, 0, 2, bottom);
+
+  get #length() {
+    return Math.max(this.leastLength, this.store.now);
+  }
+
+  get range() {
+    const span = Math.min(this.#span, this.#length);
+    const to = clamp(this.#end ?? this.store.now, span, this.#length);
+    return [to - span, to];
+  }
+
+  follow(span) {
+    [this.#span, this.#end] = [span, null];
+  }
+
+  show(from, span) {
+    this.#span = span >= this.#length ? Infinity : Math.max(SHORTEST_SPAN, span);
+    this.#end = from + this.#span < this.store.now ? from + this.#span : null;
+    this.invalidate();
+  }
+
+  invalidate() {
+    if (!this.#isDue) requestAnimationFrame(() => this.draw());
+    this.#isDue = true;
+  }
+
+  utteranceAt(time) {
+    return [...this.store.utterances.values()].findLast(({ from, to }) => from <= time && time < to);
+  }
+
+  showPlaying(time, utterance = time === null ? null : this.utteranceAt(time)) {
+    this.timeline.showPlayhead(time);
+    if (utterance === this.#playing) return;
+    this.#playing = utterance;
+    this.transcript.showPlaying(utterance);
+    this.invalidate();
+  }
+
+  draw() {
+    this.#isDue = false;
+    const { store, range: [from, to] } = this;
+    const all = [...store.utterances.values()];
+    const passing = all.filter(this.transcript.filter);
+    const shown = passing.filter((each) => each.to > from && each.from < to);
+    this.timeline.draw(passing, from, to);
+    this.plane.draw(shown, { trail: store.running, current: this.#playing ?? undefined });
+    this.transcript.update();
+    setText($("range"), `${clock(store.ownTime(from))} to ${clock(store.ownTime(to))}`);
+    setText($("matches"), passing.length < all.length ? `${passing.length} of ${all.length}` : "");
+    setChildren($("notices"), noticeItems(store));
+    setChildren($("emotions"), emotionShares(shown, from, to));
+    setChildren($("key"), store.speakers.map((name) => named("b", name, store.colourOf(name))));
+    this.#drawLists();
+    this.ondraw?.(all);
+  }
+
+  #drawLists() {
+    const { store, store: { summary } } = this;
+    const drawn = { summary, moments: `${store.sessions.length} ${store.moments.length}` };
+    if (drawn.summary !== this.#drawn.summary) {
+      const cards = summary.speakers.map((each) => speakerCard(each, store.colourOf(each.speaker)));
+      setChildren($("speakers"), cards.length ? cards : [element("p", "faint", "No one has spoken.")]);
+      setChildren($("synchrony"), synchronyLines(summary));
+    }
+    if (drawn.moments !== this.#drawn.moments) {
+      setChildren($("moments"), momentItems(store));
+      $("moments-heading").hidden = !$("moments").children.length;
+    }
+    this.#drawn = drawn;
+  }
+
+  #listenForPicks() {
+    const pick = (utterance, time) => {
+      if (utterance) this.transcript.reveal(utterance);
+      if (utterance || time !== undefined) this.onpick(utterance, time);
+    };
+    this.transcript.onpick = pick;
+    this.timeline.onpick = (time) => pick(this.utteranceAt(time), time);
+    $("plane").onclick = (event) => pick(this.plane.utteranceAt(event));
+    $("moments").onclick = ({ target }) => {
+      if (!target.matches("button")) return;
+      const [time, [from, to]] = [Number(target.value), this.range];
+      if (time < from || time > to) this.show(time - (to - from) / 2, to - from);
+      const next = [...this.store.utterances.values()].find((each) => each.to > time);
+      if (next) this.transcript.reveal(next);
+      this.onpick(null, time);
+    };
+  }
+
+  #zoom(factor, around) {
+    const [from, to] = this.range;
+    const isFollowing = this.store.running && this.#end === null;
+    const centre = around ?? (isFollowing ? to : (from + to) / 2);
+    const span = Math.max(SHORTEST_SPAN, (to - from) * factor);
+    this.show(centre - ((centre - from) * span) / (to - from), span);
+  }
+
+  #move(share) {
+    const [from, to] = this.range;
+    this.show(from + share * (to - from), to - from);
+  }
+
+  #listenForMoves() {
+    const moves = [
+      ["earlier", ["ArrowLeft"], () => this.#move(-0.4)],
+      ["later", ["ArrowRight"], () => this.#move(0.4)],
+      ["zoom-in", ["+", "="], () => this.#zoom(0.4)],
+      ["zoom-out", ["-"], () => this.#zoom(2.5)],
+      ["whole", ["0"], () => this.show(0, Infinity)],
+    ];
+    for (const [id, , move] of moves) $(id).onclick = move;
+    $("timeline").onkeydown = (event) => {
+      const [, , move] = moves.find(([, keys]) => keys.includes(event.key)) ?? [];
+      if (move && !event.ctrlKey && !event.metaKey) event.preventDefault(), move();
+    };
+    $("timeline").onwheel = (event) => {
+      if (event.ctrlKey || event.metaKey) {
+        this.#zoom(Math.exp(clamp(event.deltaY, -40, 40) / 120), this.timeline.timeAt(event));
+      } else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
+        this.#move(event.deltaX / $("timeline").clientWidth);
+      } else {
+        return; // the page scrolls
+      }
+      event.preventDefault();
+    };
+    this.timeline.onselect = (from, to) => this.show(from, to - from);
+  }
 }
 
-// The edge shows the emotion; the background is green or red with the valence.
-function transcriptRow(each, withSpeaker = false) {
-  const row = element("div", "", each.type === "estimate" ? "row provisional" : "row");
-  const said = element("span", each.text ?? "");
-  if (each.quality.length && each.type !== "estimate") said.append(element("small", ` (${each.quality.join(", ")})`));
-  row.append(
-    element("span", clock(each.start) + (withSpeaker ? ` ${each.speaker ?? ""}` : ""), "faint"),
-    element("span", `${signed(each.valence)} ${signed(each.arousal)}`),
-    element("span", each.emotion ?? ""),
-    said,
-  );
-  row.style.borderLeftColor = emotionColour(each.emotion);
-  row.style.background = `rgb(${each.valence > 0 ? "42 157 92" : "217 64 58"} / ${Math.abs(each.valence ?? 0) * 0.3})`;
-  return row;
+function factsOf({ now, session }, utterances, started = session?.time) {
+  return [
+    started && `${started.slice(0, 19).replace("T", " ")} UTC`,
+    `${clock(now - (session?.offset ?? 0))} long`,
+    counted(utterances.length, "utterance"),
+    `${clock(sum(utterances.map(({ start, end }) => end - start)))} of speech`,
+  ].filter(Boolean).join(" · ");
 }

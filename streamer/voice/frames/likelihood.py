@@ -76,8 +76,8 @@ class LearnedLikelihood:
             memory=self._memory,
             earlier=self._earlier,
         )
-        scores = (
-            odds[:, 0] if len(self.candidates) == len(GRID) else odds[:, 0].take(self._columns, 1)
-        )
+        scores: Floats = odds[:, 0]
+        if len(self.candidates) < len(GRID):
+            scores = np.ascontiguousarray(scores[:, self._columns])
         scores[:, -1] += _UNVOICED_BIAS
         return scores * np.float32(_NATS)

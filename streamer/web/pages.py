@@ -1,0 +1,42 @@
+"""Each page as one piece of HTML, which needs no build step and no network."""
+
+import html
+from functools import cache
+from string import Template
+from typing import Literal
+
+import msgspec
+
+from streamer.support.locations import WEB
+
+Page = Literal["live", "overlay", "report"]
+
+_SHARED = "format.js", "store.js", "plane.js"
+_VIEW = "vendor/uPlot.iife.min.js", "timeline.js", "panels.js", "transcript.js", "view.js"
+_FILES: dict[Page, tuple[str, ...]] = {
+    "live": ("live.html", "view.html", *_VIEW, "link.js", "sources.js", "live.js"),
+    "overlay": ("overlay.html", "link.js", "overlay.js"),
+    "report": ("report.html", "view.html", *_VIEW, "player.js", "rating.js", "report.js"),
+}
+
+
+@cache
+def web_file(name: str) -> str:
+    return (WEB / name).read_text(encoding="utf-8")
+
+
+def render_page(page: Page, title: str = "affect-streamer", data: object = None) -> str:
+    def joined(suffix: str) -> str:
+        names = (*_SHARED, "vendor/uPlot.min.css", "view.css", *_FILES[page])
+        return "\n".join(web_file(name) for name in names if name.endswith(suffix))
+
+    return Template(web_file("page.html")).substitute(
+        page=page,
+        title=html.escape(title),
+        connections="'none'" if page == "report" else "'self' ws: wss:",
+        style=joined(".css"),
+        body=joined(".html"),
+        # With "<" escaped, no transcript or label can end the script element.
+        data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
+        script=joined(".js"),
+    )
