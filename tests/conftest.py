@@ -158,7 +158,7 @@ def microphone(require, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server():
-    with rigs.running("serve", "--asr", "none", "--stream-token", "browser-token") as started:
+    with rigs.running("serve", "--asr", "none", *rigs.LESSER_TOKENS) as started:
         yield started
 
 

@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import select
+import shutil
 import socket
 import subprocess
 import sys
@@ -26,7 +27,9 @@ AFFECT = [sys.executable, "-m", "streamer"]
 ROOT = Path(__file__).parents[1]
 FIXTURE = ROOT / "tests/fixtures/session-1"
 TOKEN = "test-token"
-PATIENCE = 90
+LESSER_TOKENS = "--stream-token", "browser-token", "--watch-token", "watch-token"
+PATIENCE = int(os.environ.get("TEST_PATIENCE", 90))
+HOSTILE = '=1+1 "é" <b>&</b> --> </script><img src=x onerror=alert(1)>\n\tend'
 
 
 def affect(*arguments, **options):
@@ -60,7 +63,7 @@ def voices(events):
 
 def get(server, path, token=None):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
-    request = urllib.request.Request(server.url.replace("ws", "http", 1) + path, headers=headers)
+    request = urllib.request.Request(server.page + path, headers=headers)
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
             return response.status, response.read().decode()
@@ -85,6 +88,17 @@ def recorded_events(folder):
     return json.loads(msgspec.json.encode(load_session(folder).events))
 
 
+def changed_session(folder, events, **start):
+    """A copy of the fixture with these events, and these changes to its header's `start`."""
+    shutil.copytree(FIXTURE, folder)
+    header = json.loads((folder / "header.json").read_text())
+    header["start"] |= start
+    (folder / "header.json").write_text(json.dumps(header))
+    own = {"session": header["start"]["session"]}
+    (folder / "events.jsonl").write_text("".join(json.dumps(each | own) + "\n" for each in events))
+    return folder
+
+
 def utterances(samples, engine=None, rate=16000, **settings):
     analyzer = Analyzer(rate, engine=engine, settings=Settings(estimates=False, **settings))
     return [e for e in analyzer.feed(samples) + analyzer.end() if e.type == "utterance"]
@@ -92,6 +106,11 @@ def utterances(samples, engine=None, rate=16000, **settings):
 
 def pcm(samples):
     return np.round(samples * 32768).clip(-32768, 32767).astype("<i2").tobytes()
+
+
+def converted(file, options):
+    """The bytes that FFmpeg writes to a pipe."""
+    return subprocess.check_output(["ffmpeg", "-v", "error", "-i", file, *options.split(), "-"])
 
 
 def wait_until(condition):
@@ -118,6 +137,7 @@ class Running:
             assert line, self.messages
             self.messages += line
         self.url = found[0]
+        self.page = self.url.replace("ws", "http", 1)
 
     def open(self, path="/events", token=TOKEN, **options):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -133,6 +153,7 @@ def running(*arguments, token=TOKEN, port=0, **options):
         "--port",
         str(port),
         *["--token", token] * bool(token),
+        *["--workers", "1"] * (arguments[0] == "serve" and "--workers" not in arguments),
     ]
     options = {
         "stdin": subprocess.PIPE,

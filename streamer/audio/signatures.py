@@ -9,16 +9,16 @@ _SIGNATURES = {
     "ogg": rb"OggS\0",
     "matroska": rb"\x1aE\xdf\xa3",
     "flac": rb"fLaC",
-    "mp3": rb"ID3[\2-\4]\0",
+    "mp3": rb"ID3[\x02-\x04]\0",
     "mp4": rb"\0\0..(ftyp|styp|moov)",
     "aiff": rb"FORM....AIF[FC]",
     "amr": rb"#!AMR",
-    "caf": rb"caff\0\1",
+    "caf": rb"caff\0\x01",
     "au": rb"\.snd\0",
     "w64": rb"riff\.\x91\xcf\x11",
     "avi": rb"RIFF....AVI ",
     "asf": rb"0&\xb2u\x8ef\xcf\x11",
-    "flv": rb"FLV\1",
+    "flv": rb"FLV\x01",
 }
 # These begin with a frame, whose few fixed bits samples can have by chance.
 _FRAMES = {

@@ -219,7 +219,7 @@ def utterances(lowest: int | None, state: State, width: int, height: int) -> Ren
 
 
 def message_lines(state: State, width: int, usual: int, most: int) -> list[Text]:
-    """Whole messages: those that still stand, the newest, and then any that fit in `usual` lines."""
+    """Whole messages: those that still stand, the newest, and any that fit in `usual` lines."""
     standing, lines = list(state.standing.values())[::-1], list[Text]()
     for number, (kind, text) in enumerate([*standing, *reversed(state.messages)]):
         own = _wrapped(Text(printable(text), _MESSAGE_STYLES.get(kind, "")), width)

@@ -112,7 +112,12 @@ class Worker:
             self._is_connected = bool(data)
             self._is_retiring |= not data
             for note in self._reader.push(data):
-                self._obey(note)
+                try:
+                    self._obey(note)
+                except Exception as error:  # it must cost that stream alone
+                    if note.key not in self._streams:
+                        raise
+                    self._close(self._streams[note.key], error)
         self._closing = {
             each: thread for each, thread in self._closing.items() if thread.is_alive()
         }

@@ -1,9 +1,11 @@
 import functools
 
 from msgspec.structs import asdict, replace
+from prompt_toolkit.keys import Keys
 
 from streamer import load_session
 from streamer.dashboard import panels, plots
+from streamer.dashboard.keyboard import Commands
 from streamer.dashboard.state import State
 from streamer.protocol import events
 from tests.rigs import FIXTURE
@@ -40,8 +42,8 @@ def test_levels_move_the_clock_without_a_redraw():
 
 
 def test_memory_is_bounded():
-    state = after(START, *(replace(SPOKEN, id=number) for number in range(1000)))
-    assert sorted(state.utterances) == list(range(800, 1000))
+    state = after(START, *(replace(SPOKEN, id=number) for number in range(3000)))
+    assert sorted(state.utterances) == list(range(1000, 3000))
 
 
 def test_each_speaker_gets_a_name_a_colour_and_a_trace():
@@ -51,6 +53,44 @@ def test_each_speaker_gets_a_name_a_colour_and_a_trace():
     ]
     state = after(START, *turns)
     assert "Bo" in panels.utterance_line(state, turns[1]).plain
-    trace = plots.timeline("valence", state, 70, 7)
-    assert {"━", "═"} <= set(trace.plain)
-    assert {"cyan", "magenta"} <= {span.style for span in trace.spans}
+    trace = plots.timeline("valence", 30, state, 70, 7)
+    assert {"bold cyan", "bold magenta"} <= {span.style for span in trace.spans}
+
+
+def test_ordinary_values_fill_the_timeline_and_a_zoom_reaches_the_start():
+    turns = [
+        replace(SPOKEN, id=n, start=100 * n, end=100 * n + 9, valence=value)
+        for n, value in enumerate((-0.2, 0.2))
+    ]
+    state, commands = after(START, *turns), Commands()
+
+    def drawn_rows():
+        lines = plots.timeline("valence", commands.span, state, 50, 5).plain.splitlines()
+        return [n for n, line in enumerate(lines) if line[5:].strip()]
+
+    assert drawn_rows() == [0, 1, 2]
+    commands.press("z", state)
+    assert drawn_rows() == [0, 1, 2, 3, 4]
+
+
+def test_scrolling_keeps_its_place_as_speech_arrives():
+    turns = [replace(SPOKEN, id=n, start=60 * n, end=60 * n + 3) for n in range(9)]
+    state, commands = after(START, *turns[:8]), Commands()
+    commands.press(Keys.PageUp, state)
+    shown = panels.utterances(commands.lowest, state.after(turns[8]), 200, 1)
+    assert shown.renderables[0].plain.startswith("02:00")
+    commands.press(Keys.End, state)
+    assert commands.lowest is None
+
+
+def test_a_warning_is_shown_whole_for_as_long_as_it_is_true():
+    warning = events.Notice(code="clipping", message="Turn the gain down. " * 9)
+    laughs = [events.Sound(kind="laughter", start=1, end=2, channel=0)] * 30
+    state = after(START, warning, *laughs)
+
+    def shown():
+        return " ".join(line.plain.strip() for line in panels.message_lines(state, 80, 2, 6))
+
+    assert warning.message.strip() in shown()
+    state.after(events.NoticeEnd(code="clipping"))
+    assert "gain" not in shown()

@@ -1,20 +1,31 @@
-"""What is in demos/, and the browser's page."""
+"""What is in demos/."""
 
+import base64
 import copy
+import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import resources
+
+import numpy as np
+import pytest
+from websockets import ConnectionClosed
+from websockets.sync.client import connect
 
 import streamer
 from tests.rigs import (
+    PATIENCE,
     ROOT,
     TOKEN,
     analyzed,
+    converted,
     free_port,
     get,
+    json_lines,
     pcm,
     running,
     until,
@@ -40,20 +51,49 @@ def test_the_node_demo_streams(server, speech, speech_file):
     )[:, 2:].tolist()
 
 
-def test_the_browser_page_streams_its_microphone(speech_file, open_page):
-    fake = (
-        "--use-fake-ui-for-media-stream",
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={speech_file}",
-    )
-    with running("serve", "--stream-token", "browser-token") as server:
-        page = open_page(server.url.replace("ws", "http", 1) + "/#token=browser-token", *fake)
-        blank = [page.locator(name).screenshot() for name in ("#plane", "#timeline")]
-        page.click("#toggle")
-        page.locator(".row:not(.provisional)", has_text="station").first.wait_for()
-        assert all(page.locator(name).screenshot() not in blank for name in ("#plane", "#timeline"))
-        page.click("#toggle")
-        page.get_by_text("Stopped.").wait_for()
+def test_the_javascript_types_are_those_of_the_schema():
+    made = runpy.run_path(str(ROOT / "demos/make_types.py"))["declarations"]()
+    assert (ROOT / "demos/events.d.ts").read_text() == made + "\n"
+
+
+def twilio_call(secret, sides):
+    """A call's messages, as Twilio's documentation gives them. Silent packets are lost."""
+    yield {"event": "connected", "protocol": "Call", "version": "1.0.0"}
+    start = {"callSid": "CA1", "tracks": list(sides), "customParameters": {"secret": secret}}
+    yield {"event": "start", "sequenceNumber": "1", "streamSid": "MZ1", "start": start}
+    for at in range(0, max(map(len, sides.values())), 160):
+        for track, audio in sides.items():
+            if (packet := audio[at : at + 160]).strip(b"\xff"):
+                payload = base64.b64encode(packet).decode()
+                media = {"track": track, "timestamp": str(at // 8), "payload": payload}
+                yield {"event": "media", "streamSid": "MZ1", "media": media}
+    yield {"event": "stop", "streamSid": "MZ1", "stop": {"callSid": "CA1"}}
+
+
+def test_the_twilio_bridge_scores_each_side_of_a_call_on_one_clock(server, speech_file):
+    port, audio = free_port(), converted(speech_file, "-ar 8000 -f mulaw")
+    sides = {"inbound": audio, "outbound": b"\xff" * 16000 + audio}
+    with subprocess.Popen(
+        [sys.executable, ROOT / "demos/twilio_bridge.py", "--port", str(port), "--url", server.url],
+        env=os.environ | {"BRIDGE_SECRET": "right", "AFFECT_TOKEN": "browser-token"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as bridge:
+        try:
+            bridge.stderr.readline()
+            for secret, code in (("wrong", 1008), ("right", 1000)):
+                with connect(f"ws://127.0.0.1:{port}", proxy=None) as call:
+                    with suppress(ConnectionClosed):
+                        for message in twilio_call(secret, sides):
+                            call.send(json.dumps(message))
+                        call.recv(PATIENCE)
+                    assert call.close_code == code
+        finally:
+            bridge.terminate()
+        printed = json_lines(bridge.stdout.read())
+    starts = [[e["start"] for e in printed if e["source"] == f"CA1-{side}"] for side in sides]
+    assert len(starts[0]) == 2
+    assert np.subtract(starts[1], starts[0]) == pytest.approx(2, abs=0.1)
 
 
 def test_behind_nginx_a_stream_outlives_its_server_and_no_log_has_a_token(

@@ -10,8 +10,7 @@ import webvtt
 from parselmouth.praat import call
 
 from streamer import load_session
-from tests.recording.conftest import HOSTILE
-from tests.rigs import affect, analyzed
+from tests.rigs import HOSTILE, affect, analyzed
 
 FLAT = " ".join(HOSTILE.split())
 

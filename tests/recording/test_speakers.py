@@ -56,5 +56,5 @@ def test_a_session_that_was_cut_short_gets_the_same_summary(talk):
 def test_the_report_sums_up_each_speaker(talk, tmp_path, open_page):
     affect("report", talk, "-o", tmp_path / "a.html")
     page = open_page((tmp_path / "a.html").as_uri())
-    assert page.locator("#speakers td:first-child").all_inner_texts() == ["S1", "S2"]
-    assert "S2" in page.locator(".row").nth(1).inner_text()
+    assert page.locator(".speaker .dot").all_inner_texts() == ["S1", "S2"]
+    assert "S2" in page.locator(".row").nth(1).text_content()
