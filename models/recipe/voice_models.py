@@ -57,7 +57,9 @@ def training_takes(data: Path) -> list[Take]:
     return [
         *(Take(item, index % 3) for index, item in enumerate(crema)),
         *(Take(item, number) for item in emodb for number in range(6)),
-        *(Take(item, number) for item in read for number in range(1, 15)),
+        *(Take(item, number) for item in read for number in range(1, 5)),
+        *(Take(item, number) for item in corpora.ordinary_voices(data) for number in range(1, 6)),
+        *(Take(item, index % 3) for index, item in enumerate(corpora.vocal_sounds(data))),
         *(Take(item, wordless=True) for item in crema[::25] + emodb[::2]),
         *(
             Take(item, 6, others=tuple(neutral[row] for row in rows[: 1 + rows[0] % 3]))
@@ -76,6 +78,9 @@ class _Measurer:
         return Augmenter.for_training(self.data)
 
     def __call__(self, take: Take) -> Floats:
+        return self.extractor.of_samples(self.samples(take))
+
+    def samples(self, take: Take) -> Floats:
         samples = read_clip(take.item.path)
         rng = np.random.default_rng([zlib.crc32(take.item.path.stem.encode()), take.number])
         if take.item.speaker.startswith("reader"):  # long clips, of which a phrase is enough
@@ -90,7 +95,7 @@ class _Measurer:
             samples = change(other_voice(samples, rng), rng)
         if take.wordless:
             samples = np.concatenate(list(delexicalized([samples])))
-        return self.extractor.of_samples(samples)
+        return samples
 
 
 def measure(

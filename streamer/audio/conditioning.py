@@ -52,9 +52,7 @@ def _subtract_mean(samples: Floats, state: np.ndarray) -> Floats:
     out = np.empty(len(samples), np.float32)
     for t in range(len(samples)):
         count = min(count + 1, 500.0)  # a plain mean at first, so that an offset leaves no click
-        mean += (samples[t] - mean) * (1 / count)
-        if abs(mean) < 1e-15:  # denormal numbers are slow
-            mean = 0.0
+        mean = mean * (1 - 1 / count) + (samples[t] / count + 1e-200)  # denormals are slow
         out[t] = samples[t] - mean
     state[0], state[1] = mean, count
     return out

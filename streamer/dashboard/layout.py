@@ -36,7 +36,7 @@ class Part(NamedTuple):
 def _areas(width: int, height: int, speakers: int, messages: int) -> dict[str, Area]:
     """A title line above, the meter and the keys below, and the panels between."""
     free = height - 3 - speakers - (messages + 1)
-    chart = min(max(6, free * 3 // 10), (free - 3) // 2)
+    chart = min(max(6, free // 3), (free - 3) // 2)
     top = 2 * chart
     if width >= _WIDE:
         left, right = min(width // 4, top * 9 // 4) | 1, 36

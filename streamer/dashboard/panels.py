@@ -207,14 +207,16 @@ def _wrapped(line: Text, width: int) -> list[Text]:
 
 
 def utterances(lowest: int | None, state: State, width: int, height: int) -> RenderableType:
-    """Those up to the id `lowest`. Only one that is too long for the panel is ever cut."""
+    """Those up to the id `lowest`. Only the oldest in view is ever cut."""
     lines: list[Text] = []
     for number in sorted(state.utterances, reverse=True):
         if lowest is None or number <= lowest:
             own = _wrapped(utterance_line(state, state.utterances[number]), width)
-            if lines and len(own) + len(lines) > height:
+            if len(own) > (room := height - len(lines)):
+                own[room - 1].truncate(width - 1)
+                own[room - 1].append("…")
+            if len(lines := own[:room] + lines) == height:
                 break
-            lines = own[:height] + lines
     return Group(*lines)
 
 

@@ -33,7 +33,7 @@ def speaker_colour(state: State, name: str) -> str:
 
 def speaker_mark(state: State, name: str) -> str:
     """Every second trace is dotted, so that they differ without colour too."""
-    return "⠂⠂" if name in state.speakers[1::2] else "⠒⠒"
+    return "⠆⠆" if name in state.speakers[1::2] else "⠶⠶"
 
 
 def _reach(values: Iterable[float | None]) -> float:
@@ -123,6 +123,7 @@ def timeline(rating: str, span: int | None, state: State, width: int, height: in
     reach, zero = _reach(means.values()), 2 * height - 0.5
     levels = {key: round(zero * (1 - value / reach)) for key, value in means.items()}
     rows: list[list[Cell]] = [[(" ", "")] * width for _ in range(height)]
+    rows[height // 2][_AXIS:] = [("─" if height % 2 else "‾", "dim")] * (width - _AXIS)
     dots: dict[tuple[int, int], int] = {}
 
     def draw(column: int, one_end: int, other_end: int, style: str) -> None:
@@ -131,19 +132,18 @@ def timeline(rating: str, span: int | None, state: State, width: int, height: in
             dots[x, y] = dots.get((x, y), 0) | _DOTS[column % 2][level % 4]
             rows[y][x] = chr(_BRAILLE + dots[x, y]), style
 
-    for column in range(0, columns, 4):
-        draw(column, int(zero), int(zero), "dim")
     for (speaker, column), level in levels.items():
         if not state.has_several_speakers:
             draw(column, level, int(zero), _SIGN_COLOURS[rating][means[speaker, column] > 0])
         elif column % 2 == 0 or speaker not in state.speakers[1::2]:
             before = levels.get((speaker, column - 1), level)
-            draw(column, level, before, f"bold {speaker_colour(state, speaker)}")
+            colour = speaker_colour(state, speaker)
+            draw(column, max(0, min(level, before) - 1), max(level, before), f"bold {colour}")
     for at in state.markers:
         if 0 <= (column := int(at / step) - first) < columns:
             for y, row in enumerate(rows):
                 if (x := _AXIS + column // 2, y) not in dots:
                     row[x] = "┊", "cyan"
-    for y, value in ((int(zero) // 4, 0), (0, reach), (height - 1, -reach)):
+    for y, value in ((height // 2, 0), (0, reach), (height - 1, -reach)):
         _write(rows[y], 0, f"{value:+.2f}".replace("0.", ".")[:4] if value else "   0")
     return _text(rows)

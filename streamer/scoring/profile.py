@@ -8,58 +8,90 @@ import numpy as np
 
 from streamer.errors import AffectError
 from streamer.protocol.events import Utterance
-from streamer.scoring.model import Model, Target
+from streamer.scoring.model import RATINGS, Model, Target
+from streamer.support.timebase import Floats
+
+# The shares of a baseline that are taken off. Listeners hear much of the rest too, and some of it
+# is only the mood and the words of that half minute.
+_SHARES: dict[Target, float] = {"valence": 0.25, "arousal": 0.1, "emotion": 0.6}
+_FORMAT_1_LABELS = "anger", "disgust", "fear", "happiness", "neutral", "sadness"
 
 
-class Profile(msgspec.Struct, kw_only=True):
-    """`offsets` are subtracted from the outputs of the `model` that they were measured with.
+class _Person(msgspec.Struct, kw_only=True):
+    """One with a `name` has `voiceprints`, by the identity of the speaker model."""
 
-    A profile with a `name` has the person's `voiceprints`, by the identity of the speaker model.
-    """
-
-    format: Literal[1] = 1
     model: str
     seconds: float
-    offsets: dict[Target, list[float]]
     name: str | None = None
     voiceprints: dict[str, list[float]] = {}
+
+
+class _Format1(_Person, kw_only=True):
+    format: Literal[1]
+    offsets: dict[Target, list[float]]
+
+    def migrated(self, model: Model) -> "Profile":
+        """It did not name its labels. They are its own model's, or else those of the default."""
+        head = model.info.heads.get("emotion") if self.model == model.identity else None
+        labels, odds = head.labels if head else _FORMAT_1_LABELS, self.offsets.get("emotion", [])
+        return Profile(
+            **{name: getattr(self, name) for name in _Person.__struct_fields__},
+            ratings={name: sum(self.offsets[name]) for name in RATINGS if name in self.offsets},
+            emotions=dict(zip(labels, odds, strict=True)) if len(labels) == len(odds) else {},
+        )
+
+
+class Profile(_Person, kw_only=True):
+    """In terms that all models share, so that it outlives the `model` that measured it.
+
+    `ratings` are the means of ordinary speech, and `emotions` each label's log-probability above
+    that of neutral speech in general.
+    """
+
+    format: Literal[2] = 2
+    ratings: dict[Target, float]
+    emotions: dict[str, float]
 
     @classmethod
     def measure(cls, model: Model, ordinary: list[Utterance]) -> Self:
         """From utterances of ordinary speech that `model` scored."""
         seconds = [each.end - each.start for each in ordinary]
-        offsets = {}
-        for target in model.info.heads:
-            if target == "emotion":
-                shares = np.array([list((each.emotions or {}).values()) for each in ordinary])
-                usual = np.average(np.log(shares + 1e-4), axis=0, weights=seconds)
-                offset = usual - model.arrays.get("emotion.neutral", usual)
-            else:
-                offset = np.average(
-                    [[getattr(each.voice, target)] for each in ordinary], 0, seconds
-                )
-            offsets[target] = np.round(offset, 4).tolist()
-        return cls(model=model.identity, seconds=round(sum(seconds), 1), offsets=offsets)
+        ratings = {
+            name: round(float(np.average([getattr(u.voice, name) for u in ordinary], 0, seconds)), 4)
+            for name in RATINGS
+            if name in model.info.heads
+        }
+        emotions = {}
+        if (neutral := model.arrays.get("emotion.neutral")) is not None:
+            shares = np.array([list((each.emotions or {}).values()) for each in ordinary])
+            above = np.average(np.log(shares + 1e-4), 0, seconds) - neutral
+            emotions = dict(zip(model.info.heads["emotion"].labels, above.round(4).tolist(), strict=True))
+        return cls(
+            model=model.identity, seconds=round(sum(seconds), 1), ratings=ratings, emotions=emotions
+        )
+
+    def offsets(self, model: Model) -> dict[Target, Floats]:
+        """What is taken off each of the model's outputs."""
+        baselines = {
+            target: [self.emotions.get(label, 0) for label in head.labels]
+            if target == "emotion"
+            else [self.ratings.get(target, 0)]
+            for target, head in model.info.heads.items()
+        }
+        return {t: _SHARES[t] * np.array(values, np.float32) for t, values in baselines.items()}
 
     def save(self, path: Path) -> None:
         path.write_bytes(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
 
     @classmethod
-    def load(cls, path: Path, model: Model) -> Self:
+    def load(cls, path: Path, model: Model) -> "Profile":
         try:
-            profile = msgspec.json.decode(path.read_bytes(), type=cls)
+            stored = msgspec.json.decode(path.read_bytes(), type=dict)
+            if stored.get("format", 1) == 1:
+                return msgspec.convert(stored | {"format": 1}, _Format1).migrated(model)
+            return msgspec.convert(stored, cls)
         except (OSError, ValueError, msgspec.DecodeError) as error:
             raise AffectError(
                 f"{path} is not a profile ({error}). Make one with `affect calibrate`.",
                 "bad_profile",
             ) from error
-        sizes = {target: len(head.labels) or 1 for target, head in model.info.heads.items()}
-        if profile.model != model.identity or sizes != {
-            t: len(o) for t, o in profile.offsets.items()
-        }:
-            raise AffectError(
-                f"{path} was made for the model '{profile.model}', not '{model.identity}'. "
-                "Name that model with --model, or run `affect calibrate` again.",
-                "bad_profile",
-            )
-        return profile

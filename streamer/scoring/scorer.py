@@ -29,11 +29,12 @@ class Scores(Struct, kw_only=True):
 class Scorer:
     def __init__(self, model: Model, profile: Profile | None = None) -> None:
         self.model = model
-        self._offsets = profile.offsets if profile else {}
+        self._offsets = profile.offsets(model) if profile else {}
         self._fusion = shipped_weights()
-        heads = {} if profile else model.info.heads  # a profile makes the usual voice zero
-        valence, arousal = (heads[name].usual if name in heads else 0.0 for name in RATINGS)
-        self._usual = valence, arousal
+        usual = {name: head.usual for name, head in model.info.heads.items()}
+        for name, mean in profile.ratings.items() if profile else ():
+            usual[name] = mean - float(np.sum(self._offsets.get(name, 0)))
+        self._usual = usual.get("valence", 0.0), usual.get("arousal", 0.0)
 
     def score(
         self, raw: Floats, said: RatedText | None = None, laughter: Laughter = NO_LAUGHTER

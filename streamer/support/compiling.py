@@ -1,16 +1,28 @@
 """Compiled loops."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from numba import njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """numba would first import its whole compiler, which machine code has no use for."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with suppress(OSError):
+            return self._load_overload(signature, context)
+
+
 def compiled(function: Function) -> Function:
     """Compile on first use, without the GIL, and keep the result on disk for later runs."""
-    try:
-        return njit(cache=True, fastmath=True, nogil=True)(function)
-    except RuntimeError:  # neither the package nor the user's cache can be written
-        return njit(fastmath=True, nogil=True)(function)
+    dispatcher = njit(fastmath=True, nogil=True)(function)
+    with suppress(RuntimeError):  # neither the package nor the user's cache can be written
+        dispatcher._cache = _QuickCache(function)
+    return dispatcher

@@ -40,6 +40,7 @@ function setText(target, text) {
 }
 
 function setChildren(target, children) {
+  if (!target.firstChild) return target.append(...children);
   children.forEach((child, index) => {
     const old = target.children[index];
     if (!old) target.append(child);

@@ -71,11 +71,11 @@ function stateOf({ running, isOver, paused, playback }) {
 
 view.ondraw = (utterances) => {
   const { session, recording, running, level } = store;
-  const kept = service.keeps_audio ? "audio, words and scores" : "words and scores";
+  const kept = service.keeps_audio ? ", with the audio" : "";
   const own = utterances.filter((each) => each.session === session?.id);
   $("level").value = level?.level_db ?? -70;
   $("recording").hidden = !(running ? recording : service.recording && !$("sending").hidden);
-  setText($("recording"), running ? `● Recording ${kept}` : `This server records ${kept}`);
+  setText($("recording"), running ? `● Recording${kept}` : `This server records each session${kept}`);
   setText($("title"), session?.source?.split(/[/\\]/).at(-1).replace(/^stream-\w{8}$/, "") || "affect-streamer");
   setText($("facts"), session ? `${stateOf(store)} · ${factsOf(store, own)}` : "How speech sounds, as it is spoken");
   document.title = `${running && recording ? "● " : ""}${$("title").textContent} – live`;

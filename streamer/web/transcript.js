@@ -1,5 +1,6 @@
 // A row for every utterance, which can be searched, filtered and walked by keyboard.
 const STRONG_WORD = 0.4;
+const LONG_LIST = 300;
 const NOTABLE_SHIFT = 0.1;
 const CSV_COLUMNS = `source session id speaker start end time valence arousal emotion
   voice_valence voice_arousal text quality`.split(/\s+/);
@@ -29,6 +30,7 @@ function remarks({ isFinal, quality, words_status, valence, voice }) {
 
 class Transcript {
   #rows = new Map();
+  #choices = { speaker: new Set(), emotion: new Set() };
   #focused = null;
   #playing = null;
   onpick = () => {};
@@ -60,6 +62,7 @@ class Transcript {
       else this.#rows.get(key)?.remove(), this.#rows.delete(key);
     }
     changed.clear();
+    scroller.classList.toggle("long", this.#rows.size > LONG_LIST);
     this.#keepTabStop();
     if (isAtEnd && getSelection().isCollapsed) scroller.scrollTop = scroller.scrollHeight;
   }
@@ -103,9 +106,10 @@ class Transcript {
       element("td", "words", ...markedWords(each), ...remarks(each)),
     ]);
     if (each.time) $("scroller").classList.add("timed");
-    for (const name of each.isFinal ? ["speaker", "emotion"] : []) {
-      const isListed = !each[name] || [...$(name).options].some(({ value }) => value === each[name]);
-      if (!isListed) $(name).add(new Option(each[name], each[name]));
+    for (const [name, listed] of Object.entries(this.#choices)) {
+      if (!each.isFinal || !each[name] || listed.has(each[name])) continue;
+      listed.add(each[name]);
+      $(name).add(new Option(each[name], each[name]));
     }
     return row;
   }

@@ -35,6 +35,8 @@ def hann(width: int) -> Floats:
 
 def power_spectra(windows: Floats, taper: Floats, size: int, bins: int | None = None) -> Floats:
     """The first `bins` of each tapered window's `size`-point power spectrum."""
-    spectra = np.fft.rfft(windows * taper, size, norm="forward")[:, :bins]
+    padded = np.zeros((len(windows), size), np.float32)  # numpy's own padding is not vectorised
+    np.multiply(windows, taper, out=padded[:, : len(taper)])
+    spectra = np.fft.rfft(padded, norm="forward")[:, :bins]
     power: Floats = np.square(spectra.real) + np.square(spectra.imag)
     return power
