@@ -1,52 +1,99 @@
 """The shipped voice models against EmoTale's listeners, and on ordinary talk."""
 
+import itertools
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import soxr
 
 from benchmarks.common import table
-from recipe import augment
+from recipe import augment, corpora
 from streamer import Engine
+from streamer.analysis.engine import load_model
 from streamer.audio.clips import read_clip
 from streamer.audio.folders import find_audio
+from streamer.scoring.model import RATINGS
 from streamer.scoring.profile import Profile
 from streamer.scoring.scorer import Scorer
-from streamer.training.metrics import concordance
+from streamer.training.adaptation import adapt_model
+from streamer.training.evaluation import predict
+from streamer.training.extractor import Extractor
+from streamer.training.fitting import Recipe, fit_model
+from streamer.training.metrics import concordance, pearson
+from streamer.voice.features.sets import Features
 from tests.measures.listeners import (
     FOUR,
     as_recorded,
     correlations,
     coverage,
     emotale,
+    nemo,
     ordinary,
     ratings,
+    recall_of,
     recall_of_four,
+    talk,
     whole,
 )
 from tests.measures.words import without_words
 from tests.rigs import utterances
 
+AGREEMENT = "r valence", "r arousal", "CCC valence", "CCC arousal", "recall of four", "of sadness"
+
 
 def agreement(items, scored):
     truth, scores = ratings(items), ratings(scored)
     cccs = [concordance(truth[:, k], scores[:, k]) for k in (0, 1)]
-    return [*correlations(items, scores), *cccs, f"{recall_of_four(items, scored):.1%}"]
+    return [*correlations(items, scores), *cccs, *_recalls(items, scored)]
+
+
+def _recalls(items, scored):
+    return [f"{recall_of_four(items, scored):.1%}", f"{recall_of('sadness', items, scored):.0%}"]
+
+
+def _by_role(name, items, scored):
+    """Rows for all speakers, and for those who were kept back."""
+    pairs = zip(items, scored, strict=True)
+    kept_back = zip(*(pair for pair in pairs if pair[0].speaker in corpora.KEPT_BACK), strict=True)
+    return [[name, *agreement(items, scored)], [f"{name}, kept back", *agreement(*kept_back)]]
 
 
 def voice(data):
     items, clips = emotale(data)
     rows = [
-        ["default", *agreement(items, as_recorded(data))],
-        ["`--model hm`", *agreement(items, whole(clips, Engine(model="hm")))],
-        ["default, with PocketSphinx", *agreement(items, whole(clips, Engine(asr="sphinx")))],
+        *_by_role("EmoTale", items, as_recorded(data)),
+        *_by_role("nEMO", *nemo(data)),
+        ["EmoTale, `--model hm`", *agreement(items, whole(clips, Engine(model="hm")))],
         [
-            "default, delexicalised",
+            "EmoTale, delexicalised",
             *agreement(items, whole(map(without_words, clips))),
         ],
     ]
-    table(["", "r valence", "r arousal", "CCC valence", "CCC arousal", "recall of four"], rows)
+    table(["", *AGREEMENT], rows)
     print("Standard deviation of valence and arousal:", end=" ")
     ours, theirs = (ratings(each).std(axis=0).round(2) for each in (as_recorded(data), items))
     print(f"ours {ours}, listeners {theirs}")
+
+
+def sadness(data):
+    """What other priors would give, from the probabilities of the shipped one."""
+
+    def tilted(scored, factor):
+        odds = (each.emotions | {"sadness": factor * each.emotions["sadness"]} for each in scored)
+        return [SimpleNamespace(emotion=max(each, key=each.get)) for each in odds]
+
+    def row(factor):
+        meetings = tilted(talk(data, "meetings"), factor)
+        return [
+            f"{factor:g}",
+            *_recalls(emotale(data)[0], tilted(as_recorded(data), factor)),
+            *_recalls(nemo(data)[0], tilted(nemo(data)[1], factor)),
+            f"{np.mean([each.emotion == 'neutral' for each in meetings]):.0%}",
+        ]
+
+    header = ["EmoTale: four", "sadness", "nEMO: four", "sadness", "meetings neutral"]
+    table(["odds of sadness, times", *header], map(row, (0.5, 0.7, 1, 1.4, 2)))
 
 
 def groups(data):
@@ -177,16 +224,35 @@ def profiles(data):
             without.append(plain)
             with_profile += whole([clip], engine)
     table(
-        [
-            f"{len(tested)} clips",
-            "r valence",
-            "r arousal",
-            "CCC valence",
-            "CCC arousal",
-            "recall of four",
-        ],
+        [f"{len(tested)} clips", *AGREEMENT],
         [
             ["no profile", *agreement(tested, without)],
             ["profile", *agreement(tested, with_profile)],
         ],
     )
+
+
+def adapting(data):
+    """For each speaker, three draws of 100 clips of the other speakers are trained on."""
+    base, (items, clips) = load_model(), emotale(data)
+    raw = np.array(list(map(Extractor(base.features).of_samples, clips)))
+    truth, speakers = ratings(items), np.array([item.speaker for item in items])
+    rng, encoder = np.random.default_rng(0), raw[:, base.features.spans["encoder"]]
+    ways = {
+        "default": (lambda *_: base, raw),
+        "`train`": (partial(fit_model, Features("encoder")), encoder),
+        "`train --adapt`": (partial(adapt_model, base), raw),
+    }
+    scores = {name: np.zeros((3, *truth.shape)) for name in ways}
+    for draw, speaker in itertools.product(range(3), np.unique(speakers)):
+        rows = rng.choice(np.flatnonzero(speakers != speaker), 100, replace=False)
+        targets, own = dict(zip(RATINGS, truth[rows].T, strict=True)), speakers == speaker
+        for name, (fit, points) in ways.items():
+            found = predict(fit(points[rows], targets, speakers[rows], Recipe()), points[own])
+            scores[name][draw, own] = np.column_stack([found[rating] for rating in RATINGS])
+
+    def means(draws):
+        measures = itertools.product((pearson, concordance), (0, 1))
+        return [np.mean([m(truth[:, k], each[:, k]) for each in draws]) for m, k in measures]
+
+    table(["100 ratings", *AGREEMENT[:4]], ([name, *means(each)] for name, each in scores.items()))

@@ -11,6 +11,7 @@ from websockets.asyncio.client import connect
 from benchmarks.common import table
 from benchmarks.throughput import speech_of
 from streamer import Analyzer, Settings
+from streamer.support.jobs import cores
 from tests.rigs import TOKEN, pcm, running
 
 FRAME = 320  # 20 ms
@@ -82,7 +83,7 @@ def streams(data):
         return (await asyncio.gather(*live, *rushing))[:count]
 
     def row(count, asr, fast=0):
-        with running("serve", "--asr", asr, "--max-streams", 100) as server:
+        with running("serve", "--asr", asr, "--max-streams", 200, "--workers", cores()) as server:
             time.sleep(1 if asr == "none" else 6)
             delays, lost = zip(*asyncio.run(load(server, count, fast)), strict=True)
         return [
@@ -104,11 +105,12 @@ def streams(data):
         (
             row(*case)
             for case in (
-                (40, "none"),
+                (60, "none"),
+                (120, "none"),
                 (20, "none", 2),
                 (8, "sphinx"),
-                (8, "moonshine"),
                 (16, "moonshine"),
+                (32, "moonshine"),
             )
         ),
     )

@@ -4,7 +4,7 @@ from benchmarks import live, load, throughput
 from benchmarks.common import main
 
 SECTIONS = (
-    *(throughput.files, throughput.python, throughput.closing),
+    *(throughput.files, throughput.batches, throughput.python, throughput.closing),
     *(live.latency, live.idle, load.streams, load.viewers),
     *(throughput.hours, throughput.soak, throughput.sessions, throughput.training),
 )

@@ -82,7 +82,7 @@ def sounds_in(record: UtteranceRecord, speech: Speech, engine: Engine) -> list[E
     """Note laughter and overlap in a closed utterance, and give the laughs' events."""
     span = slice(0, None) if record.speech else speech_span(record.audio, 0)
     if speech.pool and engine.sound_encoder is engine.encoder:
-        blocks = speech.pool.blocks()
+        blocks = speech.pool.blocks
     else:
         blocks = encode_blocks(engine.sound_encoder, record.audio[span])
     found, length = engine.sounds.find(blocks), sum(each.length for each in blocks)

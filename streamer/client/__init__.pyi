@@ -1,1 +1,2 @@
+from .async_client import AsyncClient as AsyncClient
 from .connection import connect as connect

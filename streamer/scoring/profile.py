@@ -57,7 +57,9 @@ class Profile(_Person, kw_only=True):
         """From utterances of ordinary speech that `model` scored."""
         seconds = [each.end - each.start for each in ordinary]
         ratings = {
-            name: round(float(np.average([getattr(u.voice, name) for u in ordinary], 0, seconds)), 4)
+            name: round(
+                float(np.average([getattr(u.voice, name) for u in ordinary], 0, seconds)), 4
+            )
             for name in RATINGS
             if name in model.info.heads
         }
@@ -65,7 +67,9 @@ class Profile(_Person, kw_only=True):
         if (neutral := model.arrays.get("emotion.neutral")) is not None:
             shares = np.array([list((each.emotions or {}).values()) for each in ordinary])
             above = np.average(np.log(shares + 1e-4), 0, seconds) - neutral
-            emotions = dict(zip(model.info.heads["emotion"].labels, above.round(4).tolist(), strict=True))
+            emotions = dict(
+                zip(model.info.heads["emotion"].labels, above.round(4).tolist(), strict=True)
+            )
         return cls(
             model=model.identity, seconds=round(sum(seconds), 1), ratings=ratings, emotions=emotions
         )

@@ -9,6 +9,7 @@ from scipy import linalg, signal
 
 from streamer import AffectError, Analyzer, Engine, Settings
 from streamer.events import Marker
+from streamer.protocol.events import PASSING
 from tests.rigs import (
     finals,
     of_type,
@@ -30,7 +31,7 @@ def reference(speech):
 
 def test_events_are_numbered_and_each_speech_start_gets_its_utterance(demo):
     events = run(demo, estimates=True, levels=True)
-    lasting = [event for event in events if event["type"] not in ("level", "estimate")]
+    lasting = [event for event in events if event["type"] not in PASSING]
     assert [event["seq"] for event in lasting] == list(range(len(lasting)))
     assert (lasting[0]["type"], lasting[-1]["type"]) == ("session.start", "session.end")
     assert (

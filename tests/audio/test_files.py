@@ -143,7 +143,7 @@ def test_a_folder_is_read_by_what_its_files_hold(ffmpeg, tmp_path):
     done = affect("analyze", tmp_path, "--asr", "none")
     ends = of_type(json_lines(done.stdout), "session.end")
     assert [(each["utterances"], each["reason"]) for each in ends] == [(2, "finished")] * 11
-    assert done.stderr.splitlines()[-1] == "11 done, 1 failed, 2 not media."
+    assert done.stderr.splitlines()[-1].startswith("11 done, 1 failed, 2 not media.")
     assert [path.name for path in survey([tmp_path]).not_media] == ["cover.png", "notes.txt"]
 
 

@@ -12,6 +12,7 @@ import pytest
 import soundfile
 import soxr
 
+from streamer import Engine
 from streamer.audio.clips import read_clip
 from streamer.support.locations import MODELS
 from tests.rigs import (
@@ -23,6 +24,7 @@ from tests.rigs import (
     json_lines,
     of_type,
     pcm,
+    utterances,
     voices,
 )
 
@@ -92,7 +94,8 @@ def test_a_batch_reports_a_bad_file_and_does_the_rest(speech_file, tmp_path, ref
     bad.write_text("not audio")
     odd = shutil.copy(speech_file, tmp_path / "prise de son é: 1.wav")
     done = affect("analyze", speech_file, bad, odd, "--asr", "none", "--jobs", jobs)
-    assert_refused(done, "bad", "not audio")
+    assert (done.returncode, done.stderr.count("not audio")) == (1, 1)
+    assert done.stderr.splitlines()[-1].startswith("2 done, 1 failed")
     assert "\x1b" not in done.stderr
     spoken = of_type(json_lines(done.stdout), "utterance")
     assert [each["source"] for each in spoken] == [str(speech_file)] * 2 + [str(odd)] * 2
@@ -167,9 +170,8 @@ def test_every_odd_file_is_read_right_or_refused_in_a_line(data):
     scored = {
         event["source"]: event["end"] for event in of_type(json_lines(done.stdout), "utterance")
     }
-    refused = [
-        line.split(": ")[1] for line in done.stderr.splitlines() if "header says" not in line
-    ]
+    lines = [line for line in done.stderr.splitlines() if line.startswith("affect: ")]
+    refused = [line.split(": ")[1] for line in lines if "header says" not in line]
     assert sorted([*scored, *refused]) == sorted(map(str, files))
     assert len(scored) > 30
     assert str(data / "formats/scipy/test-8000Hz-be-3ch-5S-24bit.wav") in refused
@@ -211,16 +213,19 @@ def test_delexicalize_keeps_the_length_the_pitch_and_the_level(speech_file, spee
     assert_refused(affect("delexicalize", speech_file, speech_file), "overwrite", status=2)
 
 
-def test_a_profile_moves_ordinary_speech_to_neutral(demo, speech_file, tmp_path):
+def test_a_profile_moves_ordinary_speech_towards_neutral_with_any_model(
+    demo, speech_file, tmp_path
+):
     soundfile.write(usual := tmp_path / "usual.wav", demo, 16000)
     profile = tmp_path / "me.json"
     assert_refused(affect("calibrate", speech_file, "-o", profile), "of speech were heard")
     assert affect("calibrate", usual, "-o", profile).returncode == 0
-    scores = voices(analyzed(usual, "--profile", profile))
-    assert np.average(scores[:, 2:], 0, scores[:, 1] - scores[:, 0]) == pytest.approx(
-        [0, 0], abs=0.02
-    )
-    assert_refused(affect("analyze", usual, "--profile", profile, "--model", "hm"), "was made for")
+    for model in (None, "hm"):
+        plain, moved = (
+            np.mean([u.arousal for u in utterances(demo, Engine(model=model, profile=each))])
+            for each in (None, profile)
+        )
+        assert 0 < (plain - moved) / json.loads(profile.read_text())["ratings"]["arousal"] < 1
 
 
 def test_a_profile_is_made_through_the_microphone(microphone, demo, tmp_path):

@@ -9,14 +9,19 @@ from streamer.audio.folders import find_audio
 from streamer.scoring.text import TextScorer
 from streamer.words.lexicon import Lexicon
 from tests.measures import front_end, listeners, words
+from tests.rigs import utterances
 
 
-@pytest.mark.parametrize(("condition", "limit"), [("clean", 0.045), ("white noise, 0 dB", 0.07)])
+@pytest.mark.parametrize(("condition", "limit"), [("clean", 0.04), ("white noise, 0 dB", 0.048)])
 def test_pitch_agrees_with_the_laryngograph(data, condition, limit):
-    assert (
-        front_end.frame_error(find_audio([data / "pitch-fda"]), front_end.our_pitch, condition)
-        <= limit
-    )
+    assert front_end.frame_error(data, "sb", front_end.our_pitch, condition) <= limit
+
+
+@pytest.mark.parametrize(("name", "at", "hertz"), [("trn08", 6.25, 128), ("trn06", 10.6, 134)])
+def test_pitch_is_not_halved_in_a_meeting_room(data, name, at, hertz):
+    found = utterances(read_clip(data / f"meetings/{name}.flac"))
+    nearest = min(found, key=lambda each: abs(each.start - at))
+    assert nearest.prosody.pitch_hz == pytest.approx(hertz, rel=0.15)
 
 
 @pytest.mark.parametrize("channel", front_end.CHANNELS)

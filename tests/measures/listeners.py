@@ -20,6 +20,12 @@ def emotale(data):
     return items, [read_clip(item.path) for item in items]
 
 
+@cache
+def nemo(data):
+    items = corpora.nemo(data)
+    return items, whole(read_clip(item.path) for item in items)
+
+
 def whole(clips, engine=None, rate=16000):
     return [utterances(clip, engine, rate, whole=True)[0] for clip in clips]
 
@@ -44,11 +50,21 @@ def recall_of_four(items, scored):
     return mean_recall(*np.array(pairs).T)
 
 
-def ordinary(data, folder, engine=None):
-    """Shares of neutral and of anger, and mean valence and arousal."""
-    found = [
+def recall_of(label, items, scored):
+    pairs = zip(items, scored, strict=True)
+    return np.mean([each.emotion == label for item, each in pairs if item.emotion == label])
+
+
+@cache
+def talk(data, folder, engine=None):
+    return [
         each for path in find_audio([data / folder]) for each in utterances(read_clip(path), engine)
     ]
+
+
+def ordinary(data, folder, engine=None):
+    """Shares of neutral and of anger, and mean valence and arousal."""
+    found = talk(data, folder, engine)
     emotions = np.array([each.emotion for each in found])
     return (
         len(found),

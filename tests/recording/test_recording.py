@@ -102,4 +102,4 @@ def test_a_served_stream_is_recorded_with_its_markers_and_its_name_is_no_path(sp
         ("here", round(len(speech) / 16000, 3))
     ]
     assert [path.name for path in tmp_path.iterdir()] == ["all"]
-    assert "out" not in stored.path.name
+    assert stored.path.parent == tmp_path / "all"

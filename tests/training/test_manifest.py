@@ -1,9 +1,13 @@
 """Tables as people save them."""
 
+import pandas as pd
 import pytest
 
-from streamer import AffectError
+from streamer import AffectError, load_session
+from streamer.recording.exports import export_all
 from streamer.support.scales import parse_scales
+from streamer.training.manifest import read_manifest
+from tests.rigs import FIXTURE
 from tests.training.manifests import CLEAN, manifest
 
 
@@ -64,7 +68,7 @@ def test_ratings_may_be_on_any_scale(tmp_path):
 
 @pytest.mark.parametrize("mean", ["valence_mean", "Valence_Avg", "mean valence", "valence (mean)"])
 def test_a_mean_is_the_rating_and_statistics_are_not_raters(tmp_path, mean):
-    others = "valence_stdev,valence_certainty,valence_low,valence_high,text_valence"
+    others = "valence_stdev,valence_certainty,valence_low,valence_high,valence_pred"
     corpus = manifest(
         tmp_path, f"path,{mean},{others}\na.wav,1,0.2,80,0.5,1.5,0\nb.wav,5,0.9,9,4,6,1\n"
     )
@@ -79,3 +83,15 @@ def test_raters_are_averaged_and_named(tmp_path):
     corpus = manifest(tmp_path, "path,valence_ann,valence2,valence_sd\na.wav,1,2,0.7\nb.wav,5,,0\n")
     assert corpus.targets["valence"].tolist() == [-0.75, 1]
     assert "the mean of the raters valence_ann, valence2. Not used: valence_sd." in corpus.notes[1]
+
+
+def test_an_exported_table_gives_the_users_ratings_and_never_our_own(tmp_path):
+    export_all([load_session(FIXTURE)], "csv", path := tmp_path / "all.csv", folder=tmp_path)
+    with pytest.raises(AffectError, match="own scores"):
+        read_manifest(path)
+    table = pd.read_csv(path)
+    table.loc[:1, "valence_ann"] = 1, 9
+    table.to_csv(path, index=False)
+    corpus = read_manifest(path)
+    assert {name: list(each) for name, each in corpus.targets.items()} == {"valence": [-1, 1]}
+    assert corpus.clips[0].path.samefile(FIXTURE / "audio.wav")

@@ -257,3 +257,26 @@ def test_the_same_audio_twice_stays_in_one_fold_and_is_reported(data, tmp_path, 
     done = affect("evaluate", tmp_path / "m.csv", "--set", "hm", "--folds", folds, "--json")
     assert "45 of 90 rows have the same audio" in done.stderr
     assert json.loads(done.stdout)["valence"]["r"] < 0.4
+
+
+def test_random_ratings_are_said_to_be_no_better(corpus):
+    ratings = np.random.default_rng(0).integers(1, 10, 19)
+    lines = [f"{n}.wav,{rating},1 to 9" for n, rating in enumerate(ratings)]
+    (manifest := corpus.with_name("random.csv")).write_text(
+        "\n".join(["path,valence,scale", *lines])
+    )
+    done = affect("train", manifest, "--adapt", "-o", corpus.with_name("random"))
+    assert re.search(r"new model r .*; default model r ", done.stdout), done.stderr
+    assert "no better than the default for valence" in done.stdout
+
+
+def test_adapting_learns_the_ratings_and_keeps_the_other_targets(corpus, tmp_path):
+    done = affect("train", corpus, "--adapt", "--scale", "1:7", "-o", tmp_path / "model")
+    assert "is better than the default for arousal" in done.stdout, done.stderr
+    clip = corpus.with_name("0.wav")
+    (default,), (adapted,) = (
+        finals(analyzed(clip, "--whole", *options))
+        for options in ([], ["--model", tmp_path / "model"])
+    )
+    assert adapted["valence"] == pytest.approx(default["valence"], abs=0.002)
+    assert adapted["emotion"] in ("rising", "falling")

@@ -32,15 +32,26 @@ def pulses(pitch, jitter=0.0, shimmer=0.0):
     return 0.2 * signal
 
 
-@pytest.mark.parametrize("pitch", [55, 80, 120, 220, 440, 1000])
+@pytest.mark.parametrize("pitch", [58, 80, 120, 220, 440, 1000])
 def test_pitch_covers_deep_voices_children_and_shouts(pitch):
     assert median(voice(pitch), "f0") == pytest.approx(pitch, rel=0.01)
+
+
+def test_a_voice_as_deep_as_hum_is_told_by_its_unsteadiness():
+    assert median(pulses(52, jitter=0.01, shimmer=0.03), "f0") == pytest.approx(52, rel=0.03)
 
 
 def test_a_glide_is_followed_at_the_frames_centres():
     truth = 100 * 2**TIME
     found = frames_of(voice(truth))[:, COLUMN["f0"]]
     assert found[5:-5] == pytest.approx(truth[::160][5:-5], rel=0.005)
+
+
+@pytest.mark.parametrize("mains", [50, 60])
+def test_hum_is_no_voice(mains):
+    hum = 0.02 * sum(np.sin(2 * np.pi * mains * h * TIME) / h for h in range(1, 8))
+    hiss = np.random.default_rng(0).normal(0, 1e-4, len(TIME))
+    assert np.mean(frames_of(hum + hiss)[:, COLUMN["f0"]] > 0) < 0.05
 
 
 def test_noise_and_silence_are_unvoiced():

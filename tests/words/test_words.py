@@ -142,8 +142,8 @@ def test_a_failing_recogniser_costs_only_the_words(speech, blow):
             return receive_until(stream, lambda events: len(finals(events)) == 2)
 
         assert [each["words_status"] for each in finals(hear())] == ["final", "final"]
-        for child in psutil.Process(server.process.pid).children():
-            if "spawn_main" in " ".join(child.cmdline()):
+        for child in psutil.Process(server.process.pid).children(recursive=True):
+            if child.ppid() != server.process.pid:  # the worker's own
                 child.send_signal(blow)
         events = hear()
     failed, recovered = finals(events)

@@ -11,6 +11,7 @@ from streamer.voice.frames import spectral
 from streamer.voice.frames.framing import Framer, power_spectra
 
 BLOCK = 2 * RATE  # encoded on its own, so closing an utterance costs one block at most
+_LEAST_SCRAP = 9 * RATE // 10
 
 WIDTH = 768
 
@@ -63,31 +64,38 @@ class EncoderPool:
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
         self._open = np.zeros(0, np.float32)
-        self._whole: list[Encoded] = []
-        self._partial: list[Encoded] = []
         self._loudest = 0.0
+        self._scraps: list[Encoded] = []  # of the open block, for estimates alone
+        self.blocks: list[Encoded] = []
 
     def extend(self, samples: Floats) -> None:
-        self._open, self._partial = np.concatenate((self._open, samples)), []
+        self._open = np.concatenate((self._open, samples))
         while len(self._open) >= BLOCK:
-            mean, weight, self._loudest = self._encoder.encode(self._open[:BLOCK], self._loudest)
-            self._whole.append(Encoded(mean, weight, BLOCK))
-            self._open = self._open[BLOCK:]
+            self._close_block()
 
-    def blocks(self) -> list[Encoded]:
-        """All so far. Asking does not change later answers."""
-        if len(self._open) and not self._partial:
-            mean, weight, _ = self._encoder.encode(self._open, self._loudest)
-            self._partial = [Encoded(mean, weight, len(self._open))]
-        return self._whole + self._partial
+    def finish(self) -> None:
+        if len(self._open):
+            self._close_block()
 
     def mean(self) -> Floats:
-        blocks = self.blocks()
-        total = sum(each.mean * each.weight for each in blocks)
-        return np.asarray(total / sum(each.weight for each in blocks), np.float32)
+        """Before `finish`, it leaves out the newest audio until that could move it much."""
+        done, scrapped = (sum(each.length for each in part) for part in (self.blocks, self._scraps))
+        fresh = self._open[scrapped:]
+        if not done + scrapped or len(fresh) >= max(_LEAST_SCRAP, (done + scrapped) // 2):
+            mean, weight, _ = self._encoder.encode(fresh, self._loudest)
+            self._scraps.append(Encoded(mean, weight, len(fresh)))
+        parts = self.blocks + self._scraps
+        total = sum(each.mean * each.weight for each in parts)
+        return np.asarray(total / sum(each.weight for each in parts), np.float32)
+
+    def _close_block(self) -> None:
+        block, self._open, self._scraps = self._open[:BLOCK], self._open[BLOCK:], []
+        mean, weight, self._loudest = self._encoder.encode(block, self._loudest)
+        self.blocks.append(Encoded(mean, weight, len(block)))
 
 
 def encode_blocks(encoder: Encoder, samples: Floats) -> list[Encoded]:
     pool = EncoderPool(encoder)
     pool.extend(samples)
-    return pool.blocks()
+    pool.finish()
+    return pool.blocks

@@ -89,6 +89,8 @@ class Speech:
     def finish(self) -> None:
         if self._tracker:
             self._rows.append(self._tracker.finish())
+        if self.pool:
+            self.pool.finish()
 
     @property
     def frames(self) -> Floats:
