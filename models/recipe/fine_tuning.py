@@ -8,12 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from recipe import corpora
-from recipe.scenes import Batch, Mix, Scenes
+from recipe.scenes import Batch, Scenes
 from recipe.training import DEVICE, autocast
-from recipe.whisper_layers import POOLED_LAYERS, WhisperLayers, padded
+from recipe.whisper_layers import WhisperLayers, padded
 from streamer.support.progress import track
-
-_NARROW_STEADINESS = 25.0  # its views differ little, and should not differ at all
 
 
 class Run(NamedTuple):
@@ -23,7 +21,6 @@ class Run(NamedTuple):
     learning_rate: float
     imitation: float = 0
     steadiness: float = 0
-    mix: Mix = Mix()
 
 
 class Teacher(NamedTuple):
@@ -67,33 +64,21 @@ def _standardised(rows: Tensor) -> Tensor:
 
 
 class _Labels(nn.Module):
-    """The listeners' votes, the acted emotion, and valence and arousal, where a clip has them.
+    """The listeners' votes, the acted emotion, and valence and arousal, all at once."""
 
-    Each corpus has its own offsets, so nothing is gained by telling the corpora apart. The readers
-    then only teach that ordinary voices all score alike.
-    """
-
-    def __init__(self, scenes: Scenes, width: int) -> None:
+    def __init__(self, items: list[corpora.Item], width: int) -> None:
         super().__init__()
-        acted = np.array([[item.emotion] for item in scenes.items]) == corpora.EMOTIONS
-        varied = np.array([[not item.speaker.startswith("reader")] for item in scenes.items])
-        acted = (0.9 * acted + 0.1 / 6) * acted.any(axis=1, keepdims=True) * varied
-        votes = [np.zeros(6) if item.votes is None else item.votes for item in scenes.items]
-        targets = np.hstack((votes, acted, [(i.valence, i.arousal) for i in scenes.items]))
+        acted = np.array([[item.emotion] for item in items]) == corpora.EMOTIONS
+        votes, places = [item.votes for item in items], [(i.valence, i.arousal) for i in items]
+        targets = np.hstack((votes, 0.9 * acted + 0.1 / 6, places))
         self.register_buffer("targets", torch.tensor(targets).float())
-        self.register_buffer("corpus_of", torch.tensor(scenes.corpus_of))
-        self.head = nn.Linear(width, targets.shape[1], bias=False)
-        self.offsets = nn.Embedding(scenes.corpus_of.max() + 1, targets.shape[1])
-        for part in (self.head, self.offsets):
-            nn.init.zeros_(part.weight)
+        self.head = nn.Linear(width, targets.shape[1])
+        nn.init.zeros_(self.head.weight)
 
     def forward(self, pooled: Tensor, items: Tensor) -> Tensor:
-        pooled, items = pooled[items >= 0], items[items >= 0]
-        offsets = 30 * self.offsets(self.corpus_of[items])  # few weights, which must learn fast
-        heard, meant, placed = (self.head(functional.dropout(pooled, 0.2)) + offsets).split(
-            6, dim=1
-        )
-        votes, acted, places = self.targets[items].split(6, dim=1)
+        known = items >= 0
+        heard, meant, placed = self.head(functional.dropout(pooled[known], 0.2)).split(6, dim=1)
+        votes, acted, places = self.targets[items[known]].split(6, dim=1)
         return (
             functional.cross_entropy(heard, votes)
             + functional.cross_entropy(meant, acted)
@@ -120,8 +105,7 @@ class _Imitation(nn.Module):
             present = batch.clean[:, :: self._stride, -1] > 0
             steps = padded(_standardised(taught.states), present).transpose(1, 2)
             steps = functional.avg_pool1d(steps, 3, 1, 1).transpose(1, 2)
-            at = heard.frames - batch.leads.flatten()[heard.clips]
-            at = (at * batch.tempos.flatten()[heard.clips] / self._stride).round().long()
+            at = ((heard.frames - batch.leads.flatten()[heard.clips]) / self._stride).round().long()
             inside = at.clamp(0, present.shape[1] - 1)
             scenes = heard.clips // views
             weights = heard.weights * (at == inside) * present[scenes, inside]
@@ -134,7 +118,7 @@ class _Imitation(nn.Module):
 
 def fine_tune(network: WhisperLayers, scenes: Scenes, run: Run, teacher: Teacher) -> None:
     torch.manual_seed(run.batches.start)
-    labels = _Labels(scenes, network.width * len(network.layers)).to(DEVICE)
+    labels = _Labels(scenes.items, network.width * len(network.layers)).to(DEVICE)
     imitation = _Imitation(*teacher, network.width).to(DEVICE)
     optimizer = torch.optim.AdamW(
         [
@@ -148,15 +132,14 @@ def fine_tune(network: WhisperLayers, scenes: Scenes, run: Run, teacher: Teacher
         optimizer, lambda step: min((step + 1) / 30, 1 - step / len(run.batches))
     )
     for number in track(run.batches, len(run.batches), "Fine-tuning"):
-        batch = Batch(*(part.to(DEVICE) for part in scenes.batch(number, run.mix)))
+        batch = Batch(*(part.to(DEVICE) for part in scenes[number]))
         heard, views = hear(network, batch.views.flatten(0, 1), slice(None)), batch.leads.shape[1]
-        pooled = heard.pooled()
-        output = _standardised(sum(pooled.split(network.width, dim=1)[-POOLED_LAYERS:]))
-        loss = labels(_standardised(pooled), batch.items.repeat_interleave(views))
-        unsteady = output.unflatten(0, (-1, views)).var(dim=1).mean(dim=1)
-        loss += (unsteady * torch.where(batch.narrowed, _NARROW_STEADINESS, run.steadiness)).mean()
+        pooled = _standardised(heard.pooled())
+        last = pooled[:, -network.width :]
+        loss = labels(pooled, batch.items.repeat_interleave(views))
+        loss += run.steadiness * last.unflatten(0, (-1, views)).var(dim=1).mean()
         if run.imitation:
-            loss += run.imitation * imitation(heard, output, batch)
+            loss += run.imitation * imitation(heard, last, batch)
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)

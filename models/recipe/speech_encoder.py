@@ -12,20 +12,12 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor
 
 from recipe.fine_tuning import Run, Teacher, fine_tune
-from recipe.scenes import Mix, Scenes
+from recipe.scenes import Scenes
 from recipe.training import DEVICE, checkpointed
-from recipe.whisper_layers import POOLED_LAYERS, WhisperLayers
+from recipe.whisper_layers import WhisperLayers
 
-SOURCE = "openai/whisper-small"
-# The heads and neurons that each layer keeps, of 12 and 3,072.
-SIZES = (8, 768), (8, 768), (10, 1024), (12, 1280), (10, 1024)
-STRIDE = 3
-FIRST_RUN = Run(range(1000, 1450), 1.5e-4, imitation=3, steadiness=0.5)
-# Their weights are averaged. The second imitates the first run's network, and not Whisper.
-LATER_RUNS = (
-    Run(range(2000, 2600), 1.3e-4, imitation=3, steadiness=1),
-    Run(range(3000, 3700), 1.3e-4, imitation=4, steadiness=1.5),
-)
+SOURCE, LAYERS, NEURONS = "openai/whisper-small", 4, 1536
+STRIDE = 3  # hears more than 4, at which most training is done since it costs less
 
 
 def _averaged(start: WhisperLayers, *runs: tuple[float, dict[str, Tensor]]) -> WhisperLayers:
@@ -44,18 +36,29 @@ def build(data: Path, work: Path, target: Path) -> None:
         saved = work / f"encoder-{run.batches.start}.pt"
         return checkpointed(network, saved, lambda: fine_tune(network, scenes, run, teacher))
 
-    whisper = Teacher(WhisperLayers(SOURCE, len(SIZES)).to(DEVICE), slice(-POOLED_LAYERS, None))
-    network = whisper.network.at(STRIDE)
-    blocks = torch.cat([scenes.batch(n, Mix()).views.flatten(0, 2) for n in range(6)]).to(DEVICE)
-    blocks = blocks[blocks[:, 0, -1] > 0].float()
-    network.prune(SIZES, blocks[..., :-1], blocks[..., -1] > 0)
-    tuned(network, FIRST_RUN, whisper)
+    whisper = Teacher(WhisperLayers(SOURCE, 7).to(DEVICE), slice(4, 7, 2))
+    network = WhisperLayers(SOURCE, LAYERS).to(DEVICE)
+    network = _averaged(
+        network,
+        (0.4, tuned(network.at(4), Run(range(2000, 2460), 1e-4), whisper)),
+        (0.4, tuned(network.at(4), Run(range(3000, 3460), 1.5e-4, 3), whisper)),
+    )
+    network = _averaged(
+        network, (0.7, tuned(network.at(4), Run(range(4000, 4370), 1.2e-4, 3), whisper))
+    ).at(4)
 
-    # Imitating the clean speech keeps steadiness from flattening what it has learnt.
-    teachers = whisper, Teacher(network.at(2), slice(-1, None))
-    runs = zip(LATER_RUNS, teachers, strict=True)
-    network = _averaged(network, *((0.45, tuned(network.at(STRIDE), *run)) for run in runs))
-    export(network.cpu(), work, target)
+    blocks = torch.cat([scenes[number].views.flatten(0, 2) for number in range(6)])
+    network.prune(NEURONS, blocks[..., :-1].float().to(DEVICE), (blocks[..., -1] > 0).to(DEVICE))
+    checkpointed(network, work / "encoder-pruned.pt", lambda: None)  # later runs need this order
+
+    # Imitating itself on the clean speech keeps steadiness from flattening what it has learnt.
+    coarse, fine = (Teacher(network.at(stride), slice(-1, None)) for stride in (4, 2))
+    network = _averaged(
+        network,
+        (0.4, tuned(network.at(4), Run(range(900, 1380), 1.3e-4, 4, 1), coarse)),
+        (0.4, tuned(network.at(3), Run(range(1380, 1680), 1.3e-4, 4, 0.5), fine)),
+    )
+    export(network.at(STRIDE).cpu(), work, target)
 
 
 def export(network: WhisperLayers, work: Path, target: Path) -> None:

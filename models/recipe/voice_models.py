@@ -24,19 +24,22 @@ from streamer.voice.features.sets import Features
 
 # Four of the six acted emotions are unpleasant. Unweighted, whatever is unclear would be too.
 _WEIGHTS = {"happiness": 2.5, "neutral": 2.0}
-# The odds before anything is heard. Quiet, distant talk looks like acted sadness or fear.
+_CORPUS_WEIGHTS = {"reader": 0.5, "emogator": 0.4}
+_HM_EMPHASIS = 0.6
+# Each label's log-odds, before it is drawn to the ratings. Anger lies far out, and needs a start.
 _PRIOR = {
-    "neutral": 1,
-    "anger": 2,
-    "happiness": 1,
-    "sadness": 0.01,
-    "fear": 0.01,
-    "disgust": 0.01,
+    "neutral": 0,
+    "anger": 1.45,
+    "happiness": 0.15,
+    "sadness": 0.1,
+    "fear": -0.6,
+    "disgust": -0.6,
 }
-_PULL = 6.0
-# Odds calibrated on the training corpora are far too sure on any other. No label changes by this.
+_PULL = 1.8
+_HM_NEUTRAL = 0.8  # its ratings stray further on ordinary talk
 _MARGINS = {"hm": 0.0}  # both models agree better with listeners without the silence
-_SOFTENING = 0.2
+# Odds calibrated on the training corpora are far too sure on any other.
+_SOFTENING = 0.12
 _NORMAL_80 = 1.2816  # standard deviations; steadier than a quantile of so few clips
 
 
@@ -48,6 +51,10 @@ class Take:
     number: int = 0
     wordless: bool = False
     others: tuple[Item, ...] = ()
+
+    @property
+    def is_one_speaking(self) -> bool:
+        return not (self.wordless or self.others or self.item.speaker.startswith("emogator"))
 
 
 def training_takes(data: Path) -> list[Take]:
@@ -113,9 +120,13 @@ def measure(
 
 
 def _weight(take: Take) -> float:
-    """The small corpora count double where they are least like CREMA-D."""
-    rare = take.item.speaker.startswith("reader" if take.number else "emodb") and not take.wordless
-    return _WEIGHTS.get(take.item.emotion, 1.0) * (1 + rare)
+    """EmoDB counts double as recorded, where it is least like CREMA-D.
+
+    Readers and wordless sounds count little: at full weight they cost .05 of valence r.
+    """
+    corpus = take.item.speaker.partition("-")[0]
+    is_rare = corpus == "emodb" and not (take.number or take.wordless)
+    return _WEIGHTS.get(take.item.emotion, 1.0) * _CORPUS_WEIGHTS.get(corpus, 1 + is_rare)
 
 
 def _label(take: Take) -> str:
@@ -140,14 +151,15 @@ def _fit(name: str, takes: list[Take], raw: Floats, features: Features, recipe: 
     speakers = np.array([take.item.speaker for take in takes])
     model = fit_model(features, raw, ratings | {"emotion": labels}, speakers, recipe, weights)
 
-    # On a corpus that a model never heard, scores huddle together and neutral speech lies below
+    # On a corpus that a model never heard, scores huddle together and ordinary speech lies below
     # zero. Measure both by leaving the small corpora out, and undo them.
-    crema, small = alone & np.char.isdigit(speakers), alone & ~np.char.isdigit(speakers)
+    crema, small = alone & np.char.isdigit(speakers), alone & np.char.startswith(speakers, "emodb")
     narrow = {rating: values[crema] for rating, values in ratings.items()}
     trial = fit_model(features, raw[crema], narrow, speakers[crema], recipe, weights[crema])
     unheard, corrections = predict(trial, raw[small]), {}
     if "encoder" in features:  # hm alone is too unsteady for this
-        zero = float(unheard["valence"][labels[small] == "neutral"].mean())
+        distant = np.char.startswith(speakers, "reader") & [take.number % 2 == 0 for take in takes]
+        zero = float(predict(trial, raw[distant])["valence"].mean())
         model.arrays["valence.intercept"] -= zero
         corrections["valence_zero"] = round(zero, 3)
         for rating in RATINGS:
@@ -158,14 +170,15 @@ def _fit(name: str, takes: list[Take], raw: Floats, features: Features, recipe: 
             corrections[f"{rating}_stretch"] = round(slope, 3)
 
     head = model.info.heads["emotion"]
-    head.prior = [round(_SOFTENING * math.log(_PRIOR[label]), 3) for label in head.labels]
+    head.prior = [_PRIOR[label] for label in head.labels]
+    head.prior[head.labels.index("neutral")] += 0 if corrections else _HM_NEUTRAL
     reach = 1 if corrections else 0.5  # ratings that are not stretched stay nearer the middle
     head.places = [(reach * v, reach * a) for v, a in map(corpora.PLACES.get, head.labels)]
-    head.pull, head.sharpness = round(_SOFTENING * _PULL, 3), _SOFTENING * head.sharpness
+    head.pull, head.sharpness = _PULL / reach**2, _SOFTENING * head.sharpness
     model.arrays["emotion.neutral"] = neutral_odds(model, raw[labels == "neutral"])
     model.info.name = name
     model.info.training = {
-        "data": "CREMA-D, EmoDB, two LibriSpeech chapters",
+        "data": "CREMA-D, EmoDB, LibriSpeech" + ", EmoGator" * ("encoder" in features),
         "takes": len(takes),
         **corrections,
     }
@@ -188,17 +201,17 @@ def build(data: Path, work: Path, models: Path) -> None:
     encoder, takes = models / "voice" / ENCODER_FILE, training_takes(data)
     raw = measure(takes, data, work, encoder)
     both, paper = Features("hm+encoder", _MARGINS), Features("hm", _MARGINS)
-    fixed = {"valence": (0.8, 0.2), "arousal": (0.15, 0.1), "emotion": (0.5, 0.3)}
+    fixed = {"valence": (0.8, 0.1), "arousal": (0.15, 0.1), "emotion": (0.5, 0.3)}
     default = _fit(
         "voice",
         takes,
         raw,
         both,
-        Recipe(components=160, max_support=3000, fixed=fixed),
+        Recipe(components=160, max_support=3000, emphasis={"hm": _HM_EMPHASIS}, fixed=fixed),
     )
 
     spoken, columns = (
-        [n for n, take in enumerate(takes) if not (take.wordless or take.others)],
+        [n for n, take in enumerate(takes) if take.is_one_speaking],
         both.spans["hm"],
     )
     fixed = {"valence": (0.15, 0.5), "arousal": (0.15, 0.3), "emotion": (0.3, 2.0)}

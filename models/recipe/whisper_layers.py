@@ -5,16 +5,12 @@ as rows without a batch axis. The exported network gets one block at a time.
 """
 
 import copy
-from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import WhisperModel
 
-from recipe.training import autocast
-
-POOLED_LAYERS = 2  # the fourth tells more of arousal, and the fifth of some voices' valence
 _HEAD_WIDTH = 64
 _MOST_FRAMES = 400
 
@@ -51,13 +47,16 @@ class Layer(nn.Module):
         shares = (query @ key.transpose(2, 3) / _HEAD_WIDTH**0.5 + bias).softmax(dim=3)
         return (shares @ value).transpose(1, 2).flatten(2)
 
-    def keep_heads(self, count: int, activity: Tensor) -> None:
-        kept, self.from_heads = _pruned(self.from_heads, activity, count, _HEAD_WIDTH)
-        rows = torch.cat([kept + part * activity.shape[1] for part in range(3)])
-        self.into_heads = _linear(self.into_heads.weight[rows], self.into_heads.bias[rows])
-
     def keep_neurons(self, count: int, activity: Tensor) -> None:
-        kept, self.narrow = _pruned(self.narrow, activity, count, 1)
+        """Drop those that matter least, and let the rest make up for them by least squares."""
+        mean, spread = activity.mean(0), activity.T.cov().double()
+        kept = (spread.diagonal().sqrt() * self.narrow.weight.norm(dim=0)).topk(count).indices
+        inner = spread[kept][:, kept]
+        ridge = 0.05 * inner.diagonal().mean() * torch.eye(count).to(inner)
+        others = self.narrow.weight.double().index_fill(1, kept, 0)
+        weight = self.narrow.weight[:, kept]
+        weight = weight + torch.linalg.solve(inner + ridge, spread[kept] @ others.T).T.float()
+        self.narrow = _linear(weight, self.narrow(mean) - weight @ mean[kept])
         self.widen = _linear(self.widen.weight[kept], self.widen.bias[kept])
 
 
@@ -104,41 +103,19 @@ class WhisperLayers(nn.Module):
         return whole.reshape(-1, steps, self.stride).sum(dim=2)
 
     def forward(self, frames: Tensor, weights: Tensor) -> Tensor:
-        states = sum(map(self.normalised, self.states(frames)[-POOLED_LAYERS:]))
-        return (self.step_weights(weights)[:, None] @ states)[:, 0]
+        return (self.step_weights(weights)[:, None] @ self.normalised(self.states(frames)[-1]))[
+            :, 0
+        ]
 
     @torch.no_grad()
-    def prune(self, sizes: Sequence[tuple[int, int]], frames: Tensor, present: Tensor) -> None:
-        """Keep so many heads and neurons in each layer. A third of the first neurons never fire."""
-
-        def activity(linear: nn.Linear) -> Tensor:
-            seen: list[Tensor] = []
-            with linear.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs)):
-                self.states(frames, present)
-            return seen[0].float()
-
-        for layer, (heads, neurons) in zip(self.layers, sizes, strict=True):
-            with autocast():
-                mixed, fired = activity(layer.from_heads), activity(layer.narrow)
-            layer.keep_heads(heads, mixed)
-            layer.keep_neurons(neurons, fired)
-
-
-def _pruned(
-    linear: nn.Linear, activity: Tensor, count: int, group: int
-) -> tuple[Tensor, nn.Linear]:
-    """The inputs that matter most, in `count` groups, and a map from them by least squares."""
-    mean, spread = activity.mean(0), activity.T.cov().double()
-    worth = (spread.diagonal() * linear.weight.square().sum(dim=0)).reshape(-1, group).sum(dim=1)
-    kept = (
-        group * worth.topk(count).indices[:, None] + torch.arange(group).to(worth.device)
-    ).ravel()
-    inner = spread[kept][:, kept]
-    ridge = 0.05 * inner.diagonal().mean() * torch.eye(len(kept)).to(inner)
-    others = linear.weight.double().index_fill(1, kept, 0)
-    made_up = torch.linalg.solve(inner + ridge, spread[kept] @ others.T).T.float()
-    weight = linear.weight[:, kept] + made_up
-    return kept, _linear(weight, linear(mean) - weight @ mean[kept])
+    def prune(self, count: int, frames: Tensor, present: Tensor) -> None:
+        """Keep `count` neurons in each layer. A third of those in the first layers never fire."""
+        seen: list[Tensor] = []
+        for layer in self.layers:
+            layer.narrow.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+        self.states(frames, present)
+        for layer, activity in zip(self.layers, tuple(seen), strict=True):
+            layer.keep_neurons(count, activity)
 
 
 def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:

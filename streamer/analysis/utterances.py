@@ -227,7 +227,7 @@ class Utterances:
         scores, is_mixed = Scores(), False
         if voice.features is not None:
             scores, is_mixed = self._engine.scorer_for(record.speaker).score(
-                voice.features, said, record.laughter
+                voice.features, said, record.laughter, is_short="short" in voice.quality
             )
         event = kind(
             id=record.id,

@@ -13,7 +13,7 @@ from streamer.support.timebase import Floats
 
 # The shares of a baseline that are taken off. Listeners hear much of the rest too, and some of it
 # is only the mood and the words of that half minute.
-_SHARES: dict[Target, float] = {"valence": 0.25, "arousal": 0.1, "emotion": 0.6}
+_SHARES: dict[Target, float] = {"valence": 0.1, "arousal": 0.0, "emotion": 0.6}
 _FORMAT_1_LABELS = "anger", "disgust", "fear", "happiness", "neutral", "sadness"
 
 

@@ -13,6 +13,8 @@ from streamer.scoring.profile import Profile
 from streamer.scoring.text import RatedText
 from streamer.support.timebase import Floats
 
+_SHORT_NEUTRAL = 0.7  # log-odds: a "yeah" or a "hm" says too little to be an emotion
+
 
 class Scores(Struct, kw_only=True):
     """The fields of an utterance that scoring gives."""
@@ -37,7 +39,12 @@ class Scorer:
         self._usual = usual.get("valence", 0.0), usual.get("arousal", 0.0)
 
     def score(
-        self, raw: Floats, said: RatedText | None = None, laughter: Laughter = NO_LAUGHTER
+        self,
+        raw: Floats,
+        said: RatedText | None = None,
+        laughter: Laughter = NO_LAUGHTER,
+        *,
+        is_short: bool = False,
     ) -> tuple[Scores, bool]:
         """The scores, and whether the voice and the words clearly disagree."""
         outputs = self._outputs(raw)
@@ -55,7 +62,8 @@ class Scorer:
         scores = Scores(voice=voice, valence=fused.ratings.valence, arousal=fused.ratings.arousal)
         for target, head in self.model.info.heads.items():
             if target == "emotion":
-                shares = softmax(outputs[target])
+                doubt = _SHORT_NEUTRAL * (is_short and bool(head.places))
+                shares = softmax(outputs[target] + doubt * np.equal(head.labels, "neutral"))
                 if said and head.places and "text" not in self.model.features:
                     shares = with_words(head, shares, fused, said.unpleasant_odds)
                 if head.places and (laughter.share or laughter.is_possible):

@@ -222,10 +222,10 @@ def test_a_profile_moves_ordinary_speech_towards_neutral_with_any_model(
     assert affect("calibrate", usual, "-o", profile).returncode == 0
     for model in (None, "hm"):
         plain, moved = (
-            np.mean([u.arousal for u in utterances(demo, Engine(model=model, profile=each))])
+            np.mean([u.valence for u in utterances(demo, Engine(model=model, profile=each))])
             for each in (None, profile)
         )
-        assert 0 < (plain - moved) / json.loads(profile.read_text())["ratings"]["arousal"] < 1
+        assert 0 < (plain - moved) / json.loads(profile.read_text())["ratings"]["valence"] < 1
 
 
 def test_a_profile_is_made_through_the_microphone(microphone, demo, tmp_path):

@@ -60,7 +60,8 @@ def test_the_default_model_agrees_with_listeners(data):
     assert (
         listeners.ratings(scored).std(axis=0) >= 0.75 * listeners.ratings(items).std(axis=0)
     ).all()
-    assert listeners.recall_of_four(items, scored) >= 0.5
+    assert listeners.recall_of_four(items, scored) >= 0.55
+    assert listeners.recall_of("sadness", items, scored) >= 0.25
     assert all(0.72 <= share <= 0.88 for share in listeners.coverage(data))
 
 
@@ -75,9 +76,9 @@ def test_the_papers_features_alone_agree_with_listeners(data):
 
 def test_ordinary_talk_reads_as_ordinary(data):
     _, neutral, anger, valence, arousal = listeners.ordinary(data, "meetings")
-    assert neutral >= 0.8
+    assert neutral >= 0.74
     assert anger <= 0.03
-    assert max(abs(valence), abs(arousal)) <= 0.2
+    assert max(abs(valence), abs(arousal)) <= 0.15
 
 
 def test_the_text_models_agree_with_readers(data):

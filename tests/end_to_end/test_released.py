@@ -1,5 +1,6 @@
 """What earlier releases stored. `release-0.2.0` was made by commit 8e7d6db."""
 
+import json
 import shutil
 
 import msgspec
@@ -9,6 +10,7 @@ import soundfile
 
 import streamer
 from streamer import Settings, load_session
+from streamer.scoring.profile import Profile
 from streamer.support.locations import VOICE_MODEL
 from tests.rigs import (
     FIXTURE,
@@ -43,20 +45,34 @@ def test_a_session_with_pending_utterances_exports_as_it_did():
     assert now.drop(columns="quality").to_dict() == then.drop(columns="quality").to_dict()
 
 
-def test_trained_models_and_a_profile_give_the_scores_that_they_gave(tmp_path):
+def scored(**options):
+    events = streamer.analyze(
+        FIXTURE / "audio.wav", streamer.Engine(**options), Settings(whole=True)
+    )
+    return finals(msgspec.to_builtins(list(events)))[0]
+
+
+def test_trained_models_give_the_scores_that_they_gave(tmp_path):
     with_encoder = shutil.copytree(RELEASE / "model-encoder", tmp_path / "model")
     shutil.copy(VOICE_MODEL / "encoder.onnx", with_encoder)  # its own copy was this very file
-    choices = (
-        {"model": RELEASE / "model-hm"},
-        {"model": with_encoder},
-        {"profile": RELEASE / "profile.json"},
-    )
-    for options, then in zip(
-        choices, json_lines((RELEASE / "scores.jsonl").read_text()), strict=True
-    ):
-        events = streamer.analyze(
-            FIXTURE / "audio.wav", streamer.Engine(**options), Settings(whole=True)
-        )
-        (now,) = finals(msgspec.to_builtins(list(events)))
+    stored = json_lines((RELEASE / "scores.jsonl").read_text())
+    for model, then in zip((RELEASE / "model-hm", with_encoder), stored, strict=True):
+        now = scored(model=model)
         for name in ("voice", "valence_interval", "emotions"):
             assert now[name] == pytest.approx(then[name], abs=0.005)
+
+
+def test_a_profile_of_format_1_works_with_todays_default_model(engine, tmp_path):
+    stored = json.loads((RELEASE / "profile.json").read_text())
+    assert stored["model"] != engine.model.identity
+    profile = Profile.load(RELEASE / "profile.json", engine.model)
+    assert [*profile.ratings.values(), *profile.emotions.values()] == [
+        value for each in stored["offsets"].values() for value in each
+    ]
+    profile.save(tmp_path / "again.json")
+    plain, old, again = (
+        scored(profile=path)["emotions"]
+        for path in (None, RELEASE / "profile.json", tmp_path / "again.json")
+    )
+    assert old == again
+    assert old["anger"] < 0.7 * plain["anger"]  # this voice always sounds a little angry
