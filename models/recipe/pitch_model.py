@@ -15,6 +15,7 @@ from streamer.voice.frames.likelihood import COMBS, GRID, MEMORY
 _SCENES, _BATCH, _STEPS = 14_000, 32, 2200
 _EXPONENTS = 0.45, 0.2  # of the power, for each comb
 _TAPS, _POOLED = 2 * DELAY + 1, 6
+_OUTPUTS = "trust", "prior", "unvoiced", "sharp", "soft"
 _WIDTH = 2 * BINS + SHORT_BINS
 
 
@@ -26,7 +27,7 @@ def _comb() -> Tensor:
 
 
 class PitchNetwork(nn.Module):
-    """Arrays are (frames, streams, ...). `earlier` holds the combs' answers to the last frames."""
+    """Arrays are (frames, streams, ...). It gives the combs' fits, and how to weigh them."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -38,32 +39,29 @@ class PitchNetwork(nn.Module):
         self.trust = nn.Linear(MEMORY, COMBS * _TAPS)
         self.voicing = nn.Linear(MEMORY, 1)
 
-    def forward(self, levels: Tensor, memory: Tensor, earlier: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, levels: Tensor, memory: Tensor) -> tuple[Tensor, ...]:
         long, background = levels[..., :BINS], levels[..., -BINS:]
         gate = torch.sigmoid(self.gate[0] * (long - background) + 3 * self.gate[1])
         fits = []
         for comb, exponent in zip(self.combs, _EXPONENTS, strict=True):
             spectrum = (exponent * long).exp() * gate
-            fits.append(spectrum @ comb / spectrum.norm(dim=2, keepdim=True))
-        fit = torch.stack(fits, dim=2)
-        groups = len(GRID) // _POOLED
-        coarse = fit[..., : groups * _POOLED].unflatten(3, (groups, _POOLED)).amax(dim=4)
-        peaks = torch.cat((coarse, 3 * coarse.amax(dim=3, keepdim=True)), dim=3).flatten(2)
-        mixed = self.mix(torch.cat((levels / 6 + 1.3, 3 * peaks), dim=2)).relu()
+            fits.append(spectrum @ comb * (1 / spectrum.norm(dim=2, keepdim=True)))
+        inputs = [levels / 6 + 1.3]
+        for fit in fits:
+            coarse = 3 * nn.functional.max_pool1d(fit, _POOLED)
+            inputs += [coarse, 3 * coarse.amax(dim=2, keepdim=True)]
+        mixed = self.mix(torch.cat(inputs, dim=2)).relu()
         state, memory = self.recurrent(mixed, memory)
-
-        fit, count = torch.cat((earlier, fit)), levels.shape[0]
-        trust = (4 * self.trust(state) + 3).unflatten(2, (_TAPS, 1, COMBS))
-        odds = 3 * self.prior(state)
-        for tap in range(_TAPS):
-            odds = odds + (trust[:, :, tap] @ fit[tap : tap + count])[:, :, 0]
-        # The likeliest pitch gets zero, so that the last column alone decides on voicing.
-        odds = odds - odds.amax(dim=2, keepdim=True)
-        return torch.cat((odds, -3 * self.voicing(state)), dim=2), memory, fit[count:]
+        trust = 4 * self.trust(state) + 3
+        return memory, trust, 3 * self.prior(state), -3 * self.voicing(state), *fits
 
 
-def _start(streams: int) -> tuple[Tensor, Tensor]:
-    return torch.zeros(1, streams, MEMORY), torch.zeros(2 * DELAY, streams, COMBS, len(GRID))
+def _odds(trust: Tensor, prior: Tensor, unvoiced: Tensor, *fits: Tensor) -> Tensor:
+    """What `LearnedLikelihood` makes of the outputs, with gradients."""
+    fit = nn.functional.pad(torch.stack(fits, dim=2), (0, 0, 0, 0, 0, 0, 2 * DELAY, 0))
+    for tap, weights in enumerate(trust.unflatten(2, (_TAPS, 1, COMBS)).unbind(2)):
+        prior = prior + (weights @ fit[tap : tap + len(prior)])[:, :, 0]
+    return torch.cat((prior, unvoiced), dim=2)
 
 
 def _loss(odds: Tensor, pitch: Tensor) -> Tensor:
@@ -85,7 +83,7 @@ def _train(network: PitchNetwork, data: Path) -> None:
         batch = (made[row] for row in torch.randint(_SCENES, (_BATCH,)))
         levels, pitch = (torch.from_numpy(np.stack(part, 1)) for part in zip(*batch, strict=True))
         optimiser.zero_grad()
-        _loss(network(levels.float(), *_start(_BATCH))[0], pitch).backward()
+        _loss(_odds(*network(levels.float(), torch.zeros(1, _BATCH, MEMORY))[1:]), pitch).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         schedule.step()
@@ -98,10 +96,11 @@ def build(data: Path, work: Path, target: Path) -> None:
     target.parent.mkdir(exist_ok=True)
     torch.onnx.export(
         network.eval(),
-        (torch.zeros(7, 1, _WIDTH), *_start(1)),
+        (torch.zeros(7, 1, _WIDTH), torch.zeros(1, 1, MEMORY)),
         target,
-        input_names=["levels", "memory", "earlier"],
-        dynamic_axes={"levels": {0: "time"}},
+        input_names=["levels", "memory"],
+        output_names=["next_memory", *_OUTPUTS],
+        dynamic_axes={name: {0: "time"} for name in ("levels", *_OUTPUTS)},
         opset_version=20,
         dynamo=False,
     )

@@ -12,14 +12,17 @@ from streamer.cli.options import (
     Track,
 )
 
+_WORTH_THREADS = 2 << 20  # bytes
+
 
 def pitch(file: Path, /, *, channel: Channel = None, track: Track = None) -> None:
     from streamer.audio.clips import signal_blocks
+    from streamer.support.jobs import threads
     from streamer.support.timebase import Floats
     from streamer.voice.frames.pitch import PitchTracker
     from streamer.voice.warmup import showing_compilation
 
-    tracker, written = PitchTracker(), 0
+    written, is_long = 0, file.is_file() and file.stat().st_size > _WORTH_THREADS
 
     def write(values: Floats) -> None:
         nonlocal written
@@ -30,7 +33,8 @@ def pitch(file: Path, /, *, channel: Channel = None, track: Track = None) -> Non
         sys.stdout.write("time,f0\n" * (not written and bool(rows)) + "".join(rows))
         written += len(rows)
 
-    with showing_compilation():
+    with showing_compilation(), threads(None if is_long else 1) as spread:
+        tracker = PitchTracker(spread=spread)
         for block in signal_blocks(file, channel, track=track):
             write(tracker.push(block))
         write(tracker.finish())

@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and how failures reach the user."""
 
+import gc
 import io
 import logging
 import os
@@ -10,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 from streamer import __version__
 from streamer.errors import AffectError
 from streamer.support.jobs import stop_workers
+from streamer.support.memory import keep_work_arrays
 from streamer.support.progress import show_messages
 from streamer.support.signals import interruptible
 
@@ -62,6 +64,8 @@ def build_app() -> App:
 def main() -> None:
     # The matrices are small: BLAS threads would only spin. Jobs and streams use the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    keep_work_arrays()
+    gc.set_threshold(50_000)  # loading makes many objects and no garbage
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(
@@ -89,4 +93,5 @@ def main() -> None:
         status = 1
     except KeyboardInterrupt:
         status = 130
+    gc.freeze()  # or leaving would walk them all
     sys.exit(status)

@@ -6,12 +6,15 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from streamer.support.signals import interruptible
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Spread = Callable[..., Iterator[Any]]
 
 _WORTH_STARTING_WORKERS = 3.0  # seconds of work left; each worker takes one to load the models
 _installed: list[Callable[[Any], Any]] = []
@@ -22,6 +25,16 @@ def cores() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
+
+
+@contextmanager
+def threads(count: int | None = None) -> Iterator[Spread]:
+    """A `map` that works ahead on other cores, for functions that free the GIL."""
+    if (count := count or cores()) == 1:
+        yield map
+        return
+    with ThreadPoolExecutor(count, "helper") as pool:
+        yield pool.map
 
 
 def map_in_parallel(

@@ -1,13 +1,12 @@
 """Running ONNX networks."""
 
-import ctypes
-import platform
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
 from streamer.errors import AffectError
+from streamer.support.memory import release_freed_memory
 from streamer.support.timebase import Floats
 
 
@@ -33,10 +32,7 @@ class Network:
             raise AffectError(
                 f"{path} is missing or damaged. Reinstall affect-streamer.", "bad_model"
             ) from error
-        if (
-            platform.libc_ver()[0] == "glibc"
-        ):  # it keeps the copies of the weights made while loading
-            ctypes.CDLL(None).malloc_trim(0)
+        release_freed_memory()  # the copies of the weights that were made while loading
 
     @property
     def input_shapes(self) -> dict[str, list[int | str]]:

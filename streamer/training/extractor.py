@@ -12,6 +12,7 @@ from streamer.audio.clips import read_clip, signal_blocks
 from streamer.audio.files import AudioFile
 from streamer.errors import AffectError
 from streamer.scoring.model import ENCODER_FILE
+from streamer.support.jobs import threads
 from streamer.support.locations import VOICE_MODEL
 from streamer.support.timebase import RATE, Floats
 from streamer.training.cache import recalled, stamp
@@ -35,6 +36,7 @@ class Extractor:
     words: WordChoice = field(default_factory=WordChoice)
     channel: int | None = None
     track: int | None = None
+    jobs: int | None = 1  # threads for a long clip
 
     @cached_property
     def _encoder(self) -> Encoder | None:
@@ -59,12 +61,13 @@ class Extractor:
         if len(head) < _TRIMMED_BLOCKS:
             return self.of_samples(np.concatenate(head))
         self.check(Clip(path, start, end))
-        speech = self.features.begin(self._encoder)
-        for block in itertools.chain(head, blocks):
-            speech.extend(block)
-            if speech.length > MAX_CLIP_SECONDS * RATE:
-                raise _too_long(path)
-        speech.finish()
+        with threads(self.jobs) as spread:
+            speech = self.features.begin(self._encoder, spread)
+            for block in itertools.chain(head, blocks):
+                speech.extend(block)
+                if speech.length > MAX_CLIP_SECONDS * RATE:
+                    raise _too_long(path)
+            speech.finish()
         return self.features.extract(speech)
 
     def transcribe(self, path: Path, channel: int | None, start: float, end: float) -> str:

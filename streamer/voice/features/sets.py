@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from streamer.errors import AffectError
+from streamer.support.jobs import Spread
 from streamer.support.timebase import RATE, Floats
 from streamer.voice.features import curves, encoder, gamma, hm, moments
 from streamer.voice.features.editions import CURRENT, Edition
@@ -120,10 +121,13 @@ class Features:
     def __contains__(self, name: str) -> bool:
         return name in self.spans
 
-    def begin(self, network: encoder.Encoder | None) -> Speech:
+    def begin(self, network: encoder.Encoder | None, spread: Spread = map) -> Speech:
         """For speech that comes in pieces, and is then given to `extract`."""
         return Speech(
-            network, self.edition, keep_samples=any(item.reads_samples for item in self.sets)
+            network,
+            self.edition,
+            keep_samples=any(item.reads_samples for item in self.sets),
+            spread=spread,
         )
 
     def extract(self, speech: Speech) -> Floats:

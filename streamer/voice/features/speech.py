@@ -6,6 +6,7 @@ import numpy as np
 
 from streamer.support.chunks import Chunks
 from streamer.support.compiling import compiled
+from streamer.support.jobs import Spread
 from streamer.support.timebase import HOP, RATE, Floats
 from streamer.voice.features.editions import CURRENT, Edition
 from streamer.voice.features.encoder import Encoder, EncoderPool
@@ -13,7 +14,7 @@ from streamer.voice.frames.tracker import COLUMN, COLUMNS, FrameTracker
 
 ACTIVE_DB = -35  # below this lie pauses, which say more about the room than about the voice
 
-_PIECE = 10 * RATE  # keeps the work arrays of a long clip in the processor's cache
+_PIECE = 10 * RATE
 _NEAR_PEAK = 0.85
 _TRIM_DB, _TRIM_WINDOW = 32, 5 * HOP
 
@@ -49,10 +50,11 @@ class Speech:
         *,
         framed: bool = True,
         keep_samples: bool = True,
+        spread: Spread = map,
     ) -> None:
         self.edition = edition
         self._keep_samples = keep_samples
-        self._tracker = FrameTracker(edition.likelihood) if framed else None
+        self._tracker = FrameTracker(edition.likelihood, spread) if framed else None
         self.pool = EncoderPool(encoder) if encoder else None
         self._rows = Chunks([np.zeros((0, len(COLUMNS)), np.float32)])
         self._samples = Chunks()

@@ -5,6 +5,8 @@ from numpy.lib.stride_tricks import as_strided
 
 from streamer.support.timebase import Floats
 
+_BATCH = 200
+
 
 class Framer:
     """Window i covers samples ``i * hop - lead`` to ``i * hop - lead + width``.
@@ -26,6 +28,11 @@ class Framer:
         self._pending = buffer[count * self._hop :]
         step = buffer.itemsize
         return as_strided(buffer, (count, self._width), (self._hop * step, step))
+
+
+def in_batches(frames: Floats) -> list[Floats]:
+    """Few enough at a time for the work arrays to stay in the processor's cache."""
+    return [frames[start : start + _BATCH] for start in range(0, len(frames), _BATCH)]
 
 
 def hann(width: int) -> Floats:

@@ -61,6 +61,32 @@ def _relative(
     return levels
 
 
+@compiled
+def _weigh(
+    trust: Floats, prior: Floats, unvoiced: Floats, sharp: Floats, soft: Floats, earlier: Floats
+) -> Floats:
+    """Adds up the two combs' fits around each frame. `earlier` holds those before the first."""
+    count, width, taps = len(prior), prior.shape[2], 2 * DELAY + 1
+    scores = np.empty((count, width + 1), np.float32)
+    for row in range(count):
+        odds = prior[row, 0]
+        for tap in range(taps):
+            at = row + tap - 2 * DELAY
+            first, second = (
+                (sharp[at, 0], soft[at, 0]) if at >= 0 else (earlier[0, at], earlier[1, at])
+            )
+            of_first, of_second = trust[row, 0, COMBS * tap], trust[row, 0, COMBS * tap + 1]
+            for k in range(width):
+                odds[k] += of_first * first[k] + of_second * second[k]
+        likeliest = odds[0]  # it gets zero, so that the last column alone decides on voicing
+        for k in range(width):
+            likeliest = max(likeliest, odds[k])
+        for k in range(width):
+            scores[row, k] = np.float32(_NATS) * (odds[k] - likeliest)
+        scores[row, width] = _NATS * (unvoiced[row, 0, 0] + _UNVOICED_BIAS)
+    return scores
+
+
 class LearnedLikelihood:
     def __init__(self, floor: float, ceiling: float) -> None:
         first, last = np.searchsorted(GRID, (floor, ceiling))
@@ -68,16 +94,13 @@ class LearnedLikelihood:
         self._columns = np.r_[first : first + len(self.candidates), len(GRID)]
         self._levels = Levels()
         self._memory = np.zeros((1, 1, MEMORY), np.float32)
-        self._earlier = np.zeros((2 * DELAY, 1, COMBS, len(GRID)), np.float32)
+        self._earlier = np.zeros((COMBS, 2 * DELAY, len(GRID)), np.float32)
 
     def score(self, long: Floats, short: Floats) -> Floats:
-        odds, self._memory, self._earlier = _network().run(
-            levels=self._levels.push(long, short)[:, None],
-            memory=self._memory,
-            earlier=self._earlier,
+        self._memory, trust, prior, unvoiced, sharp, soft = _network().run(
+            levels=self._levels.push(long, short)[:, None], memory=self._memory
         )
-        scores: Floats = odds[:, 0]
-        if len(self.candidates) < len(GRID):
-            scores = np.ascontiguousarray(scores[:, self._columns])
-        scores[:, -1] += _UNVOICED_BIAS
-        return scores * np.float32(_NATS)
+        scores = _weigh(trust, prior, unvoiced, sharp, soft, self._earlier)
+        latest = np.hstack((self._earlier, [sharp[-2 * DELAY :, 0], soft[-2 * DELAY :, 0]]))
+        self._earlier = latest[:, -2 * DELAY :].copy()
+        return scores if len(self.candidates) == len(GRID) else scores.take(self._columns, 1)

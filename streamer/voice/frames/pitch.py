@@ -1,11 +1,13 @@
 """Pitch and voicing: an HMM over the harmonic model's likelihood, decoded with a fixed lag."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamer.support.compiling import compiled
+from streamer.support.jobs import Spread
 from streamer.support.timebase import HOP, Floats
 from streamer.voice.frames.candidates import (
     BINS,
@@ -17,12 +19,13 @@ from streamer.voice.frames.candidates import (
     refine,
     spectra_of,
 )
-from streamer.voice.frames.framing import Framer
+from streamer.voice.frames.framing import Framer, in_batches
 from streamer.voice.frames.likelihood import LearnedLikelihood
 
 _LAG = 5  # frames
 LOOK_AHEAD = WINDOW // 2 + (DELAY + _LAG) * HOP  # samples: 90 ms
 
+_NO_FRAMES = np.zeros(0, np.float32)
 _HISTORY = 8
 _MAX_GLIDE = 6  # grid steps from one frame to the next
 _GLIDE_COST = 0.005  # per squared step: a zero-mean Gaussian transition
@@ -39,7 +42,9 @@ class PitchTracker:
         floor: float = FLOOR_HZ,
         ceiling: float = CEILING_HZ,
         likelihood: LikelihoodKind = LearnedLikelihood,
+        spread: Spread = map,
     ) -> None:
+        self._spread = spread
         self._likelihood = likelihood(floor, ceiling)
         self._framer = Framer(WINDOW, HOP, WINDOW // 2)
         self._frames = 0
@@ -51,12 +56,8 @@ class PitchTracker:
 
     def push(self, samples: Floats) -> Floats:
         """The pitch in Hz of each newly decided frame, 0 where unvoiced."""
-        if not len(windows := self._framer.push(samples)):
-            return np.zeros(0, np.float32)
-        long, short = spectra_of(windows)
-        first, self._frames = self._frames, self._frames + len(windows)
-        scores, candidates = self._likelihood.score(long, short), self._likelihood.candidates
-        return _decode(long, scores, first, candidates, self._power, self._came_from, self._score)
+        spectra = self._spread(spectra_of, in_batches(self._framer.push(samples)))
+        return np.concatenate([_NO_FRAMES, *itertools.starmap(self._follow, spectra)])
 
     def finish(self) -> Floats:
         """The frames that were still waiting for their look-ahead."""
@@ -64,6 +65,11 @@ class PitchTracker:
 
     def whole(self, samples: Floats) -> Floats:
         return np.concatenate((self.push(samples), self.finish()))
+
+    def _follow(self, long: Floats, short: Floats) -> Floats:
+        first, self._frames = self._frames, self._frames + len(long)
+        scores, candidates = self._likelihood.score(long, short), self._likelihood.candidates
+        return _decode(long, scores, first, candidates, self._power, self._came_from, self._score)
 
 
 @compiled

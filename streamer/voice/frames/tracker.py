@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from streamer.support.jobs import Spread
 from streamer.support.timebase import HOP, Floats
 from streamer.voice.frames import harmonics, spectral
-from streamer.voice.frames.framing import Framer
+from streamer.voice.frames.framing import Framer, in_batches
 from streamer.voice.frames.likelihood import LearnedLikelihood
 from streamer.voice.frames.pitch import LOOK_AHEAD, LikelihoodKind, PitchTracker
 
@@ -17,8 +18,10 @@ _MARGIN = (harmonics.WINDOW - spectral.WINDOW) // 2
 class FrameTracker:
     """Gives a row of `COLUMNS` per 10 ms; row i is centred on sample ``i * HOP``."""
 
-    def __init__(self, likelihood: LikelihoodKind = LearnedLikelihood) -> None:
-        self._pitch = PitchTracker(likelihood=likelihood)
+    def __init__(
+        self, likelihood: LikelihoodKind = LearnedLikelihood, spread: Spread = map
+    ) -> None:
+        self._pitch, self._spread = PitchTracker(likelihood=likelihood, spread=spread), spread
         self._pending = np.zeros(harmonics.WINDOW // 2, np.float32)
 
     def push(self, samples: Floats) -> Floats:
@@ -27,9 +30,9 @@ class FrameTracker:
         signal = np.concatenate((self._pending, samples), dtype=np.float32)
         self._pending = signal[len(pitch) * HOP :]
         centres = Framer(spectral.WINDOW, HOP, 0).push(signal[_MARGIN:], len(pitch))
-        return np.column_stack(
-            (pitch, harmonics.measure(signal, HOP, pitch), spectral.measure(centres))
-        )
+        shapes = self._spread(spectral.measure, in_batches(centres) or [centres])
+        qualities = harmonics.measure(signal, HOP, pitch)
+        return np.column_stack((pitch, qualities, np.concatenate(list(shapes))))
 
     def finish(self) -> Floats:
         """The rows that were still waiting for their look-ahead."""
