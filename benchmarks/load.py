@@ -106,10 +106,11 @@ def streams(data):
             row(*case)
             for case in (
                 (60, "none"),
+                (90, "none"),
                 (120, "none"),
                 (20, "none", 2),
-                (8, "sphinx"),
-                (16, "moonshine"),
+                (6, "sphinx"),
+                (18, "moonshine"),
                 (32, "moonshine"),
             )
         ),

@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Recognizer = Literal["moonshine", "vosk", "sphinx"]
-# Real-time streams that one core carries: see docs/figures.md.
-_STREAMS_PER_CORE = {None: 60, "moonshine": 16, "vosk": 4, "sphinx": 4}
 
 
 def _offered_words(
@@ -72,7 +70,7 @@ def serve(
     Args:
         stream_token: May stream and nothing else. Default: a random one.
         workers: Processes that analyse. Default: one for each core.
-        max_streams: Default: 60 a worker; 16 with Moonshine, and 4 with another recogniser.
+        max_streams: Default: what this computer is measured to carry.
         idle_timeout: Seconds after which a stream that sends nothing is ended.
         allow_asr: A further recogniser that a stream may ask for.
         allow_language: A further language, with its Vosk model.
@@ -98,8 +96,6 @@ def serve(
     )
     if not analysis.speaker_model and (analysis.speakers or len(analysis.profile) > 1):
         analysis.engine(WordOptions(asr="none"))  # downloads once, and not in every worker
-    count = workers or cores()
-    capacity = max_streams or min(count, cores()) * _STREAMS_PER_CORE[offer.usual_words.recognizer]
     if offer.usual_words.missing:
         log.warning(offer.usual_words.missing)
     if offer.recording:
@@ -107,7 +103,7 @@ def serve(
 
     async def run() -> str | None:
         host, stopping = Server(access), asyncio.Event()
-        streams = Streams(host, offer, workers=count, max_streams=capacity)
+        streams = Streams(host, offer, workers=workers or cores(), max_streams=max_streams)
         with on_interrupt(stopping.set):
             async with host.listening(), streams:
                 log.info(
@@ -115,6 +111,7 @@ def serve(
                 )
                 log.info("In a browser: %s", host.address("/", "stream"))
                 log.info("Overlay: %s", host.address("/overlay", "watch"))
+                log.info("Taking up to %d streams.", streams.max_streams)
                 await stopping.wait()
         return streams.failure
 

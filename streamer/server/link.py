@@ -51,6 +51,7 @@ class Ready(_Note):
     """Sent when the models are loaded, and then as a sign of life."""
 
     failure: Error | None = None
+    capacity: int = 0
 
 
 class Events(_Note):

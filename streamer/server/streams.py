@@ -40,13 +40,15 @@ _CLOSE_CODES = {
 class Streams:
     """Entering it starts the workers. Leaving it sends what is open, and ends every stream."""
 
-    def __init__(self, server: Server, offer: Offer, *, workers: int, max_streams: int) -> None:
+    def __init__(
+        self, server: Server, offer: Offer, *, workers: int, max_streams: int | None
+    ) -> None:
         self.failure: str | None = None
-        self._server, self._max_streams = server, max_streams
+        self._server, self.max_streams = server, max_streams or 0
         self._workers = Workers(workers, offer, server.metrics)
         self._running: set[asyncio.Task[None]] = set()
         self._paused_names: deque[str] = deque(maxlen=_REMEMBERED_PAUSES)
-        self._stopping = False
+        self._started, self._stopping = asyncio.Event(), False
         keeps_audio = bool(offer.recording and offer.recording.keep_audio)
         server.on_stream = self._serve
         server.service = Service("", True, bool(offer.recording), keeps_audio)
@@ -54,10 +56,12 @@ class Streams:
 
     async def __aenter__(self) -> Self:
         try:
-            await self._workers.start()
+            capacity = await self._workers.start()
         except BaseException:
             await self._workers.stop()
             raise
+        self.max_streams = self.max_streams or capacity
+        self._started.set()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -70,10 +74,11 @@ class Streams:
         assert connection.request
         query, board = parse_query(connection.request.path, StreamQuery), self._server.board
         name = query.name or f"stream-{secrets.token_hex(4)}"
+        await self._started.wait()
         worker = await self._workers.least_busy()
-        if self._stopping or len(board.controllers) >= self._max_streams:
+        if self._stopping or len(board.controllers) >= self.max_streams:
             raise AffectError(
-                f"The server takes {self._max_streams} streams, and is full.", "at_capacity"
+                f"The server takes {self.max_streams} streams, and is full.", "at_capacity"
             )
         if name in board.controllers:
             raise AffectError("A running stream has this name.", "name_taken")

@@ -16,6 +16,7 @@ from streamer.pipeline.pacing import LivePacing
 from streamer.pipeline.session import RunningSession
 from streamer.protocol.events import error_event
 from streamer.server import link
+from streamer.server.capacity import streams_per_core
 from streamer.server.offer import Offer
 from streamer.server.stream import StreamSource
 from streamer.server.turns import Load, Outbox, Turns
@@ -55,6 +56,7 @@ class Worker:
         self._voice.rules(offer.settings)
         self._voice.speaker_model(may_download=False)  # any stream may ask for speakers
         self._engines: dict[int, tuple[Engine, RecognizerProcess]] = {}
+        self._capacity = streams_per_core(self._voice.sound_encoder, offer.usual_words.recognizer)
         self._engine_for(offer.usual_words)
         warm_up()
         warm_up_clusters()
@@ -94,7 +96,7 @@ class Worker:
     def _send(self) -> None:
         if steady_time() > self._next_beat:
             self._next_beat = steady_time() + link.BEAT_SECONDS
-            self._post(link.Ready())
+            self._post(link.Ready(capacity=self._capacity))
         if notes := self._posted[:]:
             del self._posted[: len(notes)]  # other threads may be adding to it
             with suppress(OSError):  # reading finds out that the server is gone

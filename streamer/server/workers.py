@@ -18,6 +18,7 @@ from streamer.server import link
 from streamer.server.metrics import Metrics
 from streamer.server.offer import Offer
 from streamer.support.clocks import Moment
+from streamer.support.jobs import cores
 
 log = logging.getLogger(__name__)
 
@@ -102,12 +103,12 @@ class Line:
 
 
 class WorkerProcess:
-    """`ready` is done once it takes streams, or has failed to start."""
+    """`ready` gives the streams that it can carry, once it takes them, or its failure to start."""
 
     def __init__(self, offer: Offer) -> None:
         self.lines: dict[int, Line] = {}
         self.flushes = 0
-        self.ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.ready: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._offer, self._keys = offer, itertools.count()
         self._unsent: list[link.ToWorker] = []
         self._writer: asyncio.StreamWriter | None = None
@@ -175,7 +176,7 @@ class WorkerProcess:
                                 AffectError(note.failure.message, note.failure.code)
                             )
                         elif not self.ready.done():
-                            self.ready.set_result(None)
+                            self.ready.set_result(note.capacity)
                     elif isinstance(note, link.Closed):
                         self.lines.pop(note.key).take(note)
                     else:
@@ -199,14 +200,16 @@ class Workers:
         self._stopping = False
         metrics.workers.set_function(lambda: len(self._ready))
 
-    async def start(self) -> None:
+    async def start(self) -> int:
+        """Gives the streams that they can carry together."""
         first = [WorkerProcess(self._offer) for _ in range(self._count)]
         self._keepers = [asyncio.create_task(self._keep(each)) for each in first]
         for outcome in await asyncio.gather(
             *(each.ready for each in first), return_exceptions=True
         ):
-            if outcome:
+            if isinstance(outcome, BaseException):
                 raise outcome
+        return min(self._count, cores()) * max(each.ready.result() for each in first)
 
     async def least_busy(self) -> WorkerProcess:
         with suppress(TimeoutError):

@@ -103,4 +103,4 @@ class LearnedLikelihood:
         scores = _weigh(trust, prior, unvoiced, sharp, soft, self._earlier)
         latest = np.hstack((self._earlier, [sharp[-2 * DELAY :, 0], soft[-2 * DELAY :, 0]]))
         self._earlier = latest[:, -2 * DELAY :].copy()
-        return scores if len(self.candidates) == len(GRID) else scores.take(self._columns, 1)
+        return scores if len(self.candidates) == len(GRID) else scores[:, self._columns].copy()
