@@ -36,7 +36,7 @@ def showing_progress(tally: Tally, paths: Sequence[Path], track: int | None) -> 
     def show() -> None:
         if over.wait(_QUIET_SECONDS if len(paths) == 1 else 0.3):
             return
-        ends = [0.0]
+        ends, logged = [0.0], ""
         for path in paths:
             if over.is_set():
                 return
@@ -54,8 +54,8 @@ def showing_progress(tally: Tally, paths: Sequence[Path], track: int | None) -> 
                 line += f", about {clock((ends[-1] - done) * spent / tally.seconds)} left"
             if in_place:
                 print(f"{line}\x1b[K", end="\r", file=sys.stderr, flush=True)
-            else:
-                log.info(line)
+            elif line != logged:
+                log.info(logged := line)
             if over.wait(0.25 if in_place else min(_LONGEST_WAIT, max(2, spent / 2))):
                 print("\x1b[K" * in_place, end="", file=sys.stderr, flush=True)
                 return

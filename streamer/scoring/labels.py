@@ -15,7 +15,7 @@ from streamer.support.timebase import Floats
 CUES_FILE = MODELS / "fusion/cues.json"
 UNPLEASANT = ("anger", "disgust", "fear", "sadness")
 
-_FELT, _FELT_WIDTH = 0.28, 0.06  # the fused valence from which it is the words' emotion, not none
+_FELT, _FELT_WIDTH = 0.28, 0.06  # from the usual valence: beyond it, the words have an emotion
 _SIGN_WIDTH = 0.02
 _LEAST_GLAD = 0.15  # a lively voice with a valence below this is only lively
 _AROUSAL_PULL = 2.0
@@ -38,8 +38,13 @@ def _sigmoid(value: Floats | float) -> Floats:
     return np.asarray(0.5 + 0.5 * np.tanh(np.divide(value, 2)))
 
 
-def with_words(head: Head, shares: Floats, fused: Fused, odds: dict[str, float]) -> Floats:
-    """The labels' probabilities, from those of the voice alone, for a head that has `places`."""
+def with_words(
+    head: Head, shares: Floats, fused: Fused, odds: dict[str, float], usual: float
+) -> Floats:
+    """The labels' probabilities, from those of the voice alone, for a head that has `places`.
+
+    `usual` is the valence of ordinary speech.
+    """
     valence, arousal = fused.ratings.valence or 0.0, fused.ratings.arousal or 0.0
     signs, arousals = np.sign(np.array(head.places)[:, 0]), np.array(head.places)[:, 1]
     # No label may keep the opposite sign to the valence that stands beside it.
@@ -52,7 +57,7 @@ def with_words(head: Head, shares: Floats, fused: Fused, odds: dict[str, float])
     fit = fit - _AROUSAL_PULL * np.square(arousal - arousals)
     by_words = softmax(np.where(same_side, fit, -np.inf))
     strength = min(abs(fused.shift) / _FELT, 1) ** 2
-    felt = strength * _sigmoid((np.sign(fused.shift) * valence - _FELT) / _FELT_WIDTH)
+    felt = strength * _sigmoid((np.sign(fused.shift) * (valence - usual) - _FELT) / _FELT_WIDTH)
     return np.asarray((1 - felt) * agreeing / agreeing.sum() + felt * by_words)
 
 

@@ -65,7 +65,7 @@ class Scorer:
                 doubt = _SHORT_NEUTRAL * (is_short and bool(head.places))
                 shares = softmax(outputs[target] + doubt * np.equal(head.labels, "neutral"))
                 if said and head.places and "text" not in self.model.features:
-                    shares = with_words(head, shares, fused, said.unpleasant_odds)
+                    shares = with_words(head, shares, fused, said.unpleasant_odds, self._usual[0])
                 if head.places and (laughter.share or laughter.is_possible):
                     shares = laughter.relabel(head, shares)
                 rounded = np.round(shares.astype(float), 4).tolist()
