@@ -44,7 +44,7 @@ async function askAccess(token = addressPart("token")) {
 class Link {
   #lastHeard = performance.now();
   #lastError = null;
-  #end = Promise.withResolvers();
+  #end;
 
   constructor(path, query, store) {
     const url = new URL(path, location.href);
@@ -53,7 +53,7 @@ class Link {
     url.search = new URLSearchParams(Object.entries({ ...query, token: this.token }).filter(([, v]) => v || v === 0));
     this.socket = new WebSocket(url);
     const watchdog = setInterval(() => this.#check(), 1000);
-    this.closed = this.#end.promise.finally(() => {
+    this.closed = new Promise((resolve, reject) => (this.#end = { resolve, reject })).finally(() => {
       clearInterval(watchdog);
       this.socket.onmessage = this.socket.onclose = null;
       this.socket.close();

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from streamer.audio.conditioning import Conditioner
 from streamer.audio.mixing import Mixer
 
 
@@ -25,3 +26,10 @@ def test_two_microphones_in_one_room_give_the_plain_mean(speech, delay):
 def test_opposite_phase_and_unused_channels_cost_no_level(speech):
     for channels in ((speech, -speech), (0 * speech, speech, -speech), (speech, *[0 * speech] * 7)):
         assert mixed(*channels).std() == pytest.approx(speech.std(), rel=0.02)
+
+
+def test_telephone_audio_is_held_back_for_under_10_ms():
+    conditioner, heard = Conditioner(8000, 1), 0
+    for sent in range(1, 100):
+        heard += len(conditioner.push(np.zeros((160, 1), np.float32)))
+        assert 320 * sent - heard < 160
