@@ -14,7 +14,7 @@ run: .venv/installed
 test: .venv/with-test
 	@$(SYSTEM) libportaudio2 libasound2-plugins pulseaudio pulseaudio-utils chromium nginx-light ffmpeg locales
 	@$(BIN)/python -m compileall -q streamer
-	$(BIN)/python -m pytest -n 2 --dist loadfile --data=$(DATA) $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile --data=$(DATA) $(ARGS)
 
 lint: .venv/with-test
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Changing a stream's sample rate, with little delay."""
 
+import math
 from typing import Protocol
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from streamer.support.timebase import RATE, Floats
 
 # At 8 kHz this looks 8 ms ahead, and passes what lies below 3.7 kHz.
-_SHORT_FILTER = {"filter_size": "128", "cutoff": "0.96", "kaiser_beta": "10"}
+_FILTER_SIZE = 128
+_SHORT_FILTER = {"filter_size": str(_FILTER_SIZE), "cutoff": "0.96", "kaiser_beta": "10"}
 
 
 class Resampler(Protocol):
@@ -43,6 +45,9 @@ class _Polyphase:
     def push(self, samples: Floats, *, last: bool = False) -> Floats:
         import av
 
+        self._taken += len(samples)
+        if last:  # FFmpeg's own ending drops a signal that is shorter than the filter
+            samples = np.pad(samples, ((0, 2 * _FILTER_SIZE), (0, 0)))
         columns = []
         for each, column in zip(self._filters, samples.T, strict=True):
             frames = []
@@ -50,15 +55,18 @@ class _Polyphase:
                 frame = av.AudioFrame.from_ndarray(column.copy()[None], "flt", "mono")
                 frame.sample_rate = self._rate
                 frames += each.resample(frame)
-            frames += each.resample(None) if last else []
             columns.append(np.concatenate([column[:0], *(out.to_ndarray()[0] for out in frames)]))
+        owed = math.ceil(self._taken * self._to / self._rate) - self._given
+        resampled = np.column_stack(columns)[:owed]
+        self._given += len(resampled)
         if last:
             self._start()
-        return np.column_stack(columns)
+        return resampled
 
     def _start(self) -> None:
         import av
 
+        self._taken = self._given = 0
         self._filters = [
             av.AudioResampler("flt", "mono", self._to, options=_SHORT_FILTER, threads=1)
             for _ in range(self._channels)
