@@ -5,16 +5,19 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 SYSTEM := sh scripts/system-packages.sh
 
-.PHONY: run test lint bench accuracy papers models
+.PHONY: run test test-programs lint bench accuracy papers models
 
 run: .venv/installed
 	@$(SYSTEM) libportaudio2
 	@$(BIN)/affect monitor --or-demo $(ARGS)
 
-test: .venv/with-test
+# Many tests wait on real time, so three fit on two cores. They start the product hundreds of times.
+test:
+	@$(MAKE) --no-print-directory -j 2 .venv/with-test test-programs
+	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 3 --dist loadfile --data=$(DATA) $(ARGS)
+
+test-programs: | $(BIN)/pip
 	@$(SYSTEM) libportaudio2 libasound2-plugins pulseaudio pulseaudio-utils chromium nginx-light ffmpeg locales
-	@$(BIN)/python -m compileall -q streamer
-	$(BIN)/python -m pytest -n 3 --dist loadfile --data=$(DATA) $(ARGS)
 
 lint: .venv/with-test
 	$(BIN)/ruff check .
@@ -38,7 +41,7 @@ models: .venv/with-recipe
 	@touch $@
 
 .venv/with-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(BIN)/pip install --quiet $(if $(filter test,$*),--no-compile) --editable ".[$*]"
 	@touch $@
 
 $(BIN)/pip:

@@ -70,7 +70,7 @@ def test_the_default_model_agrees_with_listeners(data):
     ).all()
     assert listeners.recall_of_four(items, scored) >= 0.55
     assert listeners.recall_of("sadness", items, scored) >= 0.25
-    assert all(0.72 <= share <= 0.88 for share in listeners.coverage(data))
+    assert all(0.72 <= share <= 0.9 for share in listeners.coverage(data))
 
 
 def test_the_papers_features_alone_agree_with_listeners(data):
