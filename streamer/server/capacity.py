@@ -7,9 +7,9 @@ import numpy as np
 from streamer.voice.features.encoder import BLOCK, Encoder
 
 # Streams a core, by recogniser, where a block takes `_BLOCK_SECONDS`: see docs/figures.md.
-_STREAMS = {None: 45, "moonshine": 9, "vosk": 3, "sphinx": 3}
-_BLOCK_SECONDS = 0.024
-_MOST_GAIN = 2.0  # the sockets and the Python do not get faster as the networks do
+_STREAMS = {None: 30, "moonshine": 7, "vosk": 3, "sphinx": 3}
+_BLOCK_SECONDS = 0.02
+_MOST_GAIN = 2.25  # the sockets and the Python do not get faster as the networks do
 
 
 def streams_per_core(encoder: Encoder, recognizer: str | None) -> int:
