@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import soundfile
 
 from recipe import corpora
 from streamer import Analyzer, Settings
@@ -70,8 +71,10 @@ def test_two_minutes_in_one_utterance_have_each_word_once(demo, moonshine):
 
 
 def test_vosk_gives_the_running_words_and_moonshine_the_one_final_answer(
-    with_moonshine, korean_model, speech_file
+    with_moonshine, korean_model, speech, tmp_path
 ):
+    speech_file = tmp_path / "late.wav"  # the recognisers load during its silence
+    soundfile.write(speech_file, np.pad(speech, (15 * 16000, 0)), 16000)
     options = "--input", speech_file, "--vosk-model", korean_model, "--json", "--port", 0
     events = json_lines(affect("monitor", *options, env=with_moonshine).stdout)
     assert not of_type(events, "utterance.update")
