@@ -123,11 +123,15 @@ def compressed(samples: Floats, rng: Random) -> Floats:
     return samples * (level / (level.max() + 1e-12) + 0.05) ** -rng.uniform(0.2, 0.6)
 
 
+def faster(samples: Floats, factor: float) -> Floats:
+    return np.asarray(soxr.resample(samples, RATE * factor, RATE, "LQ"), np.float32)
+
+
 def other_voice(samples: Floats, rng: Random) -> Floats:
     """Mostly with pitch, formants and tempo changed together, up to a child's."""
     if rng.random() < 0.25:
         return samples
-    return np.asarray(soxr.resample(samples, RATE * rng.uniform(0.87, 1.2), RATE, "LQ"), np.float32)
+    return faster(samples, rng.uniform(0.87, 1.2))
 
 
 def crosstalk(clips: list[Floats], rng: Random) -> Floats:
