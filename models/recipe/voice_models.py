@@ -85,9 +85,6 @@ class _Measurer:
         return Augmenter.for_training(self.data)
 
     def __call__(self, take: Take) -> Floats:
-        return self.extractor.of_samples(self.samples(take))
-
-    def samples(self, take: Take) -> Floats:
         samples = read_clip(take.item.path)
         rng = np.random.default_rng([zlib.crc32(take.item.path.stem.encode()), take.number])
         if take.item.speaker.startswith("reader"):  # long clips, of which a phrase is enough
@@ -102,7 +99,7 @@ class _Measurer:
             samples = change(other_voice(samples, rng), rng)
         if take.wordless:
             samples = np.concatenate(list(delexicalized([samples])))
-        return samples
+        return self.extractor.of_samples(samples)
 
 
 def measure(

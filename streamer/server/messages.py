@@ -25,7 +25,14 @@ _WATCHED = {
     "error": {"code", "retry"},
     "session.end": {"reason", "duration", "speech", "lost", "utterances"},
 }
-_BLANK: dict[str, object] = {"source": "", "models": {}, "message": "The stream has failed."}
+_BLANK: dict[str, object] = {
+    "source": "",
+    "models": {},
+    "message": "The stream has failed.",
+    "words_status": "private",
+    "settings": {},
+    "tags": {},
+}
 WATCHED_TYPES = frozenset(_WATCHED)
 
 
@@ -46,5 +53,4 @@ def scores_only(message: Message) -> str:
     if message.type == "error" and not message.session:
         return message.text
     kept, event = _ALWAYS | _WATCHED[message.type], msgspec.json.decode(message.text)
-    hidden = {"words_status": "private", "settings": {}, "tags": {}} | _BLANK
-    return encode({k: v if k in kept else hidden.get(k) for k, v in event.items()}).decode()
+    return encode({k: v if k in kept else _BLANK.get(k) for k, v in event.items()}).decode()

@@ -212,11 +212,7 @@ class Workers:
         return min(self._count, cores()) * max(each.ready.result() for each in first)
 
     async def least_busy(self) -> WorkerProcess:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(HUNG_SECONDS):
-                while not self._ready:
-                    self._changed.clear()
-                    await self._changed.wait()
+        await self._until(lambda: bool(self._ready), HUNG_SECONDS)
         if not self._ready:
             raise AffectError("No worker is running. Try again.", "internal")
         return min(self._ready, key=lambda worker: len(worker.lines))
@@ -225,14 +221,17 @@ class Workers:
         self._stopping = True
         for worker in self._ready:
             worker.retire()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_STOP_SECONDS):
-                while self._ready:
-                    self._changed.clear()
-                    await self._changed.wait()
+        await self._until(lambda: not self._ready, _STOP_SECONDS)
         for keeper in self._keepers:
             keeper.cancel()
         await asyncio.gather(*self._keepers, return_exceptions=True)
+
+    async def _until(self, holds: Callable[[], bool], seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not holds():
+                    self._changed.clear()
+                    await self._changed.wait()
 
     async def _keep(self, worker: WorkerProcess) -> None:
         while True:
